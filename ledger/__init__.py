@@ -1,0 +1,1 @@
+"""Budgets, and the reservations and charges of model requests."""

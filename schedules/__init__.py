@@ -1,0 +1,1 @@
+"""Planned times, and the tick that turns each into one run or a reason."""

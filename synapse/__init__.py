@@ -1,0 +1,6 @@
+"""What every app of Synapse stands on: settings, time, accounts, the web plumbing and the ways out."""
+
+import zoneinfo
+
+# Zone rules come from the pinned tzdata package alone; the system's files may be older.
+zoneinfo.reset_tzpath([])

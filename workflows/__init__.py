@@ -1,0 +1,1 @@
+"""Workflows, their published versions, and the runs that carry them out."""
