@@ -1,0 +1,2 @@
+class CannotRun(Exception):
+    """Something on this machine stands in the way. The message says what, and what to do about it."""

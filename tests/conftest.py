@@ -1,0 +1,5 @@
+pytest_plugins = [
+    "tests.support.postgres",
+    "tests.support.processes",
+    "tests.support.redis",
+]
