@@ -1,0 +1,54 @@
+"""The address guard. A caller resolves a host here, once, and connects only to an address it was given."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from django.conf import settings
+
+from synapse.outbound.errors import OutboundError
+
+_NAT64 = ip_network("64:ff9b::/96")
+# Azure's platform address is in public space but answers only inside a virtual machine.
+_AZURE_PLATFORM = ip_address("168.63.129.16")
+
+# The system's resolver takes no timeout, so it runs where a caller can stop waiting for it.
+lookups = ThreadPoolExecutor(max_workers=64, thread_name_prefix="resolver")
+
+
+def resolve(host: str, port: int, *, timeout_seconds: float) -> list[str]:
+    """`look_up`, with a deadline."""
+    try:
+        return lookups.submit(look_up, host, port).result(timeout_seconds)
+    except TimeoutError:
+        raise OutboundError(f"Looking up {host} took too long.", code="timeout", transient=True) from None
+
+
+def look_up(host: str, port: int) -> list[str]:
+    """The host's addresses, if every one of them may be reached."""
+    try:
+        found = list(dict.fromkeys(str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)))
+    except (OSError, UnicodeError):
+        message = f"The host {host} was not found. Check its spelling."
+        raise OutboundError(message, code="host_not_found", transient=True) from None
+    for address in found:
+        if not _allowed(ip_address(address)):
+            raise OutboundError(
+                f"{host} is at a private address ({address}). To allow it, "
+                "whoever runs Synapse adds its network to SYNAPSE_PRIVATE_NETWORKS.",
+                code="address_not_allowed",
+            )
+    return found
+
+
+def _allowed(address: IPv4Address | IPv6Address) -> bool:
+    if any(address in ip_network(network, strict=False) for network in settings.SYNAPSE_PRIVATE_NETWORKS):
+        return True
+    if isinstance(address, IPv6Address):
+        if address in _NAT64:
+            return _allowed(IPv4Address(address.packed[-4:]))
+        if carried := address.ipv4_mapped or address.sixtofour:
+            return _allowed(carried)
+        if address.is_site_local:
+            return False
+    return address.is_global and not (address.is_multicast or address.is_reserved or address == _AZURE_PLATFORM)

@@ -1,0 +1,121 @@
+"""The one HTTP client. Everything Synapse sends over HTTP goes through `request` or `async_client`."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx2
+
+from synapse import clock
+from synapse.outbound.deadline import Deadline
+from synapse.outbound.errors import OutboundError
+from synapse.outbound.redaction import Redactor
+from synapse.outbound.transport import GuardedTransport
+
+MAX_RESPONSE_BYTES = 10_000_000
+MAX_REDIRECTS = 5
+MAX_RETRY_AFTER_SECONDS = 3600
+READ_METHODS = ("GET", "HEAD")
+
+_STATUS_CODES = {401: "unauthorized", 403: "forbidden", 404: "not_found", 429: "rate_limited"}
+
+# These libraries log URLs and headers, and the URL of a Slack or Teams webhook is a secret.
+for _library in ("httpx2", "httpcore2"):
+    logging.getLogger(_library).setLevel(logging.WARNING)
+
+
+def async_client(
+    *, timeout_seconds: float = 600, max_bytes: int = MAX_RESPONSE_BYTES, headers: Mapping[str, str] | None = None
+) -> httpx2.AsyncClient:
+    """A guarded client for an SDK, good for one event loop. It follows no redirect.
+
+    `timeout_seconds` bounds each request as a whole. `OutboundError.within` finds a failure that the SDK has wrapped.
+    """
+    return httpx2.AsyncClient(
+        transport=GuardedTransport(timeout_seconds=timeout_seconds, max_bytes=max_bytes),
+        headers={"User-Agent": "Synapse", **(headers or {})},
+        timeout=timeout_seconds,
+        trust_env=False,
+    )
+
+
+def request(
+    method: str,
+    url: str | httpx2.URL,
+    *,
+    timeout_seconds: float,
+    headers: Mapping[str, str] | None = None,
+    content: bytes | None = None,
+    json: Any = None,
+    form: Mapping[str, str] | None = None,
+    max_bytes: int = MAX_RESPONSE_BYTES,
+) -> httpx2.Response:
+    """Send a request and read its whole reply, whatever the status. Only GET and HEAD follow redirects."""
+    try:
+        all_headers = httpx2.Headers({"User-Agent": "Synapse", "Accept": "*/*", "Accept-Encoding": "gzip"})
+        all_headers.update(headers)
+        first = httpx2.Request(method, url, headers=all_headers, content=content, json=json, data=form)
+    except (httpx2.InvalidURL, ValueError):
+        message = "The request's address, headers or body hold a character that cannot be sent."
+        raise OutboundError(message, code="invalid_request") from None
+    return asyncio.run(_follow(first, Deadline(timeout_seconds), max_bytes))
+
+
+def raise_for_status(response: httpx2.Response, *, secrets: Iterable[str] = ()) -> None:
+    """Turn any reply but a success into an OutboundError that quotes it, without the secrets."""
+    if not response.is_success:
+        raise status_error(response, detail=Redactor(secrets).excerpt(response.text))
+
+
+def status_error(response: httpx2.Response, *, detail: str = "") -> OutboundError:
+    status = response.status_code
+    wait = retry_after(response.headers)
+    if response.has_redirect_location:
+        detail = "A write is never redirected. Give the connection the final address."
+    # A gateway can answer 500, 502, 503 or 504 after the server behind it has acted, and 302 or 303 often follows a
+    # write that worked. A 503 that names a time to come back is a deliberate refusal.
+    refused = response.is_client_error or status in (301, 307, 308, 501, 505) or (status == 503 and wait is not None)
+    answer = f"{response.request.url.host} answered {status} {httpx2.codes.get_reason_phrase(status)}".strip()
+    return OutboundError(
+        f"{answer}: {detail}" if detail else f"{answer}.",
+        code=_STATUS_CODES.get(status, "server_error" if response.is_server_error else "http_error"),
+        transient=status in (408, 425, 429) or (response.is_server_error and status not in (501, 505)),
+        maybe_accepted=not refused,
+        retry_after=wait,
+        status=status,
+    )
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a Retry-After header asks for, whether it gives a number or a date."""
+    value = headers.get("retry-after", "")
+    for read in (float, lambda date: (parsedate_to_datetime(date) - clock.now()).total_seconds()):
+        with suppress(ValueError, TypeError, OverflowError):
+            return min(max(0.0, read(value)), MAX_RETRY_AFTER_SECONDS)
+    return None
+
+
+async def _follow(outgoing: httpx2.Request, deadline: Deadline, max_bytes: int) -> httpx2.Response:
+    for _ in range(MAX_REDIRECTS + 1):
+        async with GuardedTransport(timeout_seconds=deadline.seconds_left, max_bytes=max_bytes) as transport:
+            response = await transport.handle_async_request(outgoing)
+            response.request = outgoing
+            await response.aread()
+        if not (response.has_redirect_location and outgoing.method in READ_METHODS):
+            return response
+        outgoing = _redirected(outgoing, response.headers["Location"])
+    raise OutboundError(f"The request was redirected more than {MAX_REDIRECTS} times.", code="too_many_redirects")
+
+
+def _redirected(previous: httpx2.Request, location: str) -> httpx2.Request:
+    try:
+        url = previous.url.join(location)
+        same_origin = url.origin == previous.url.origin
+    except (httpx2.InvalidURL, ValueError):
+        raise OutboundError(f"{previous.url.host} redirected to an invalid address.", code="bad_response") from None
+    # Any header might be a credential, so another origin gets only the ones known to be harmless.
+    kept = set(previous.headers) - {"content-length"} if same_origin else {"user-agent", "accept", "accept-encoding"}
+    return httpx2.Request(previous.method, url, headers={name: previous.headers[name] for name in kept})

@@ -1,0 +1,75 @@
+"""A Slack incoming webhook. Text goes in plain-text blocks, so nothing in it mentions, links or formats."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from synapse.outbound.endpoint import Endpoint
+from synapse.outbound.errors import OutboundError
+from synapse.outbound.message import Message, Receipt
+from synapse.outbound.redaction import Redactor
+from synapse.outbound.senders import chat
+
+MAX_HEADER_CHARACTERS = 150
+MAX_BLOCK_CHARACTERS = 3000
+MAX_CHARACTERS = 40_000  # Blocks are at least half full, so this also keeps a message under Slack's 50 blocks.
+
+
+def check(message: Message) -> None:
+    chat.require_text(message)
+    if (size := len(_escape(message.title + message.text).encode("utf-16-le")) // 2) > MAX_CHARACTERS:
+        raise OutboundError(
+            f"The message is {size:,} characters; Slack takes {MAX_CHARACTERS:,}. Shorten it or send it by email.",
+            code="message_too_large",
+        )
+
+
+def send(endpoint: Endpoint, message: Message, *, key: str, timeout_seconds: float) -> Receipt:
+    response = chat.post(endpoint, _payload(message), timeout_seconds=timeout_seconds)
+    answer = response.text.strip()
+    if answer in ("ok", "") or re.search(r'"ok"\s*:\s*true', answer):
+        return Receipt("", response.status_code)
+    # An error can come with status 200, as a bare code or as {"ok": false, "error": code}.
+    refused = re.fullmatch(r"[a-z]+(_[a-z]+)+", answer) or re.search(r'"ok"\s*:\s*false', answer)
+    raise OutboundError(
+        f"Slack did not confirm the message: {Redactor(chat.secrets(endpoint)).excerpt(answer)}",
+        code="refused" if refused else "bad_response",
+        transient=bool(re.search("rate_?limited", answer)),
+        maybe_accepted=not refused or bool(re.search("(internal|fatal|rollup)_error", answer)),
+    )
+
+
+def _payload(message: Message) -> dict[str, Any]:
+    title = _escape(message.title)
+    if 0 < len(title) <= MAX_HEADER_CHARACTERS:
+        parts = [("header", title)]
+    else:
+        parts = [("section", piece) for piece in _split(title)]
+    parts += [("section", piece) for piece in _split(_escape(message.text))]
+    return {
+        "text": parts[0][1],  # Shown in notifications.
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+        "blocks": [
+            {"type": kind, "text": {"type": "plain_text", "text": text, "emoji": False}} for kind, text in parts
+        ],
+    }
+
+
+def _escape(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _split(text: str) -> Iterator[str]:
+    """Pieces that fit a block, ending at a line or a word where one is near, and never inside an `&amp;`."""
+    while text:
+        end = MAX_BLOCK_CHARACTERS
+        if len(text) > end:
+            after_break = text.rfind("\n", end // 2, end) + 1 or text.rfind(" ", end // 2, end) + 1
+            entity = text.rfind("&", end - 4, end)
+            end = after_break or (entity if entity > 0 else end)
+        piece, text = text[:end], text[end:]
+        if piece.strip():  # Slack refuses an empty block.
+            yield piece

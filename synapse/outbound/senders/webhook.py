@@ -1,0 +1,50 @@
+"""A JSON POST, signed as the Standard Webhooks specification describes. The secret is the signing key."""
+
+import base64
+import hashlib
+import hmac
+import json
+import time
+
+from synapse.outbound import http
+from synapse.outbound.endpoint import Endpoint
+from synapse.outbound.errors import OutboundError
+from synapse.outbound.message import Message, Receipt
+
+MAX_BYTES = 1_000_000
+
+
+def check(message: Message) -> None:
+    if (size := len(_payload(message))) > MAX_BYTES:
+        raise OutboundError(
+            f"The webhook's body is {size:,} bytes; the limit is {MAX_BYTES:,}.", code="message_too_large"
+        )
+
+
+def send(endpoint: Endpoint, message: Message, *, key: str, timeout_seconds: float) -> Receipt:
+    payload = _payload(message)
+    webhook_id = f"msg_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
+    timestamp = str(int(time.time()))  # The receiver compares this with its own clock.
+    headers = {"Content-Type": "application/json", "webhook-id": webhook_id, "webhook-timestamp": timestamp}
+    if endpoint.secret:
+        digest = hmac.digest(signing_key(endpoint.secret), f"{webhook_id}.{timestamp}.".encode() + payload, "sha256")
+        headers["webhook-signature"] = f"v1,{base64.b64encode(digest).decode()}"
+    response = http.request(
+        "POST", endpoint.config["url"], headers=headers, content=payload, timeout_seconds=timeout_seconds
+    )
+    http.raise_for_status(response, secrets=[endpoint.secret, endpoint.secret.removeprefix("whsec_")])
+    return Receipt(webhook_id, response.status_code)
+
+
+def signing_key(secret: str) -> bytes:
+    """The specification's secrets are base64, usually after `whsec_`. Any other text is the key as it stands."""
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        return secret.encode()
+
+
+def _payload(message: Message) -> bytes:
+    # Sorted, so that a body stored as jsonb and sent again has the same bytes.
+    return json.dumps(message.body, ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode()
