@@ -1,0 +1,40 @@
+import pgtrigger
+from django.db import models
+
+
+def append_only() -> list[pgtrigger.Trigger]:
+    """For the `triggers` of a table whose rows are permanent."""
+    return [
+        pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
+        pgtrigger.Trigger(
+            name="no_truncate",
+            when=pgtrigger.Before,
+            operation=pgtrigger.Truncate,
+            level=pgtrigger.Statement,
+            func="RAISE EXCEPTION 'pgtrigger: Cannot truncate the % table', TG_TABLE_NAME;",
+        ),
+    ]
+
+
+class Event(models.Model):
+    """A change of configuration, a decision or an approval. It holds ids and hashes, never personal content."""
+
+    organization_id = models.BigIntegerField()
+    at = models.DateTimeField()
+    action = models.TextField()  # "schedule.enabled"
+    actor = models.TextField()  # "user:3", "key:7" or "system:clock"
+    subject_kind = models.TextField()
+    subject_id = models.TextField(db_collation="C")
+    planned_at = models.DateTimeField(null=True)
+    data = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name = "audit event"
+        indexes = [
+            models.Index(fields=["subject_id", "planned_at"], name="event_by_subject"),
+            models.Index(fields=["organization_id", "id"], name="event_by_organization"),
+        ]
+        triggers = append_only()
+
+    def __str__(self) -> str:
+        return self.action

@@ -1,0 +1,1 @@
+"""Organizations, and the people, keys, tenants and end users in them."""

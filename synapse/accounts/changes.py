@@ -1,0 +1,58 @@
+"""Save or delete a row of configuration together with its audit event."""
+
+from typing import Any, TypeVar
+
+from django.db import IntegrityError, models, transaction
+from django.utils.text import camel_case_to_spaces
+
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import Owned
+from synapse.errors import Conflict
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+@transaction.atomic
+def save(actor: Actor, row: Row) -> Row:
+    """Validate and store a new or changed row. Saving what is already stored records nothing."""
+    creating = row._state.adding
+    if creating and isinstance(row, Owned):
+        row.organization = actor.organization
+    row.full_clean(validate_constraints=False)
+    row.validate_constraints()
+    stored = {} if creating else _values(type(row)._base_manager.select_for_update(no_key=True).get(pk=row.pk))
+    changed = {name: value for name, value in _values(row).items() if creating or stored[name] != value}
+    if not changed:
+        return row
+    try:
+        row.save(update_fields=None if creating else list(changed))
+    except IntegrityError as error:
+        raise Conflict(f"Someone has just saved a {row._meta.verbose_name} that clashes with this one.") from error
+    actor.record(
+        f"{kind_of(row)}.{'created' if creating else 'changed'}",
+        row.pk,
+        fields=sorted(changed),
+        values={name: changed[name] for name in getattr(row, "audited_values", ()) if name in changed},
+    )
+    return row
+
+
+@transaction.atomic
+def delete(actor: Actor, row: models.Model) -> None:
+    actor.record(f"{kind_of(row)}.deleted", row.pk)
+    try:
+        row.delete()
+    except models.ProtectedError as error:
+        users = sorted({str(other._meta.verbose_name_plural) for other in error.protected_objects})
+        raise Conflict(
+            f"This {row._meta.verbose_name} is still used by {' and '.join(users)}.", code="in_use"
+        ) from error
+
+
+def kind_of(row: models.Model) -> str:
+    return camel_case_to_spaces(type(row).__name__).replace(" ", "_")
+
+
+def _values(row: models.Model) -> dict[str, Any]:
+    fields = [field for field in row._meta.fields if not field.primary_key and not field.generated]
+    return {field.name: field.value_from_object(row) for field in fields}

@@ -1,0 +1,47 @@
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from synapse.accounts.models.bases import Keyed
+from synapse.columns import ZoneField
+
+
+def validate_attributes(attributes: object) -> None:
+    if not isinstance(attributes, dict):
+        raise ValidationError('Attributes are names with values, such as {"plan": "pro"}.')
+
+
+class Tenant(Keyed):
+    """One of the organization's customers."""
+
+    name = models.CharField(max_length=200, blank=True)
+    timezone = ZoneField("time zone")
+    attributes = models.JSONField(default=dict, blank=True, validators=[validate_attributes])
+
+    audited_values = ("timezone",)
+
+    def __str__(self) -> str:
+        return self.name or self.key
+
+
+class CostCenter(Keyed):
+    name = models.CharField(max_length=200, blank=True)
+
+    def __str__(self) -> str:
+        return self.name or self.key
+
+
+class EndUser(Keyed):
+    """A person that a run can act as."""
+
+    name = models.CharField(max_length=200, blank=True)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, null=True, blank=True, related_name="end_users")
+    cost_center = models.ForeignKey(CostCenter, models.PROTECT, null=True, blank=True, related_name="end_users")
+    attributes = models.JSONField(default=dict, blank=True, validators=[validate_attributes])
+    erased_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    audited_values = ("tenant", "cost_center")
+
+    def clean(self) -> None:
+        key = self.key.lower()
+        if key in ("shared", "anonymous") or key.startswith("system:"):
+            raise ValidationError({"key": f'"{self.key}" does not name one person. Use the id of a real end user.'})

@@ -1,0 +1,42 @@
+from datetime import timedelta
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from synapse.columns import ZoneField, validate_key
+
+
+class Organization(models.Model):
+    """The isolation boundary: every other row belongs to one."""
+
+    key = models.CharField(max_length=200, unique=True, validators=[validate_key])
+    name = models.CharField(max_length=200)
+    timezone = ZoneField("time zone", help_text="Budgets start their days and months in this zone.")
+    frozen = models.BooleanField(default=False, help_text="Defers every schedule and holds every unsent write.")
+    require_second_reviewer = models.BooleanField(
+        default=False, help_text="Whoever last edited a schedule cannot be the one to enable it."
+    )
+    forbid_self_approval = models.BooleanField(
+        default=False, help_text="Whoever started a run cannot approve what it wants to send."
+    )
+    payload_retention = models.DurationField("keep inputs, outputs and traces for", default=timedelta(days=90))
+    content_retention = models.DurationField("keep sent content for", default=timedelta(days=400))
+    allowed_origins = ArrayField(
+        models.CharField(max_length=200),
+        default=list,
+        blank=True,
+        help_text="Sites whose pages may call the API with an end user's token, such as https://app.example.com.",
+    )
+
+    audited_values = (
+        "timezone",
+        "frozen",
+        "require_second_reviewer",
+        "forbid_self_approval",
+        "payload_retention",
+        "content_retention",
+        "allowed_origins",
+    )
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""Noticing what went wrong or did not happen, and telling someone."""

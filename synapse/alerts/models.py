@@ -1,0 +1,11 @@
+from django.db import models
+
+
+class Pulse(models.Model):
+    """When a kind of process ("clock", "worker", "watchdog") last did its job."""
+
+    name = models.TextField(primary_key=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,18 @@
+"""The Celery app. Its one message says "look at Postgres", so losing any of them costs a second at most."""
+
+from celery import Celery
+from django.conf import settings
+
+WAKE = "synapse.wake"
+
+app = Celery("synapse", broker=settings.REDIS_URL or "memory://", fixups=[])
+app.conf.update(
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_default_queue="synapse",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)

@@ -1,0 +1,146 @@
+"""Settings come from the environment, and beneath it from the file that `synapse up` writes in SYNAPSE_HOME."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+env = environ.Env()
+
+SYNAPSE_HOME = Path(env.str("SYNAPSE_HOME", "~/.synapse")).expanduser().absolute()
+if (SYNAPSE_HOME / "synapse.env").exists():
+    env.read_env(SYNAPSE_HOME / "synapse.env")
+
+
+def _listed(name: str, default: str = "") -> list[str]:
+    return env.str(name, default).replace(",", " ").split()
+
+
+SECRET_KEY = env.str("SECRET_KEY", "")
+SYNAPSE_ENCRYPTION_KEYS = _listed("SYNAPSE_ENCRYPTION_KEYS")
+SYNAPSE_PUBLIC_URL = env.str("SYNAPSE_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+SYNAPSE_PRIVATE_NETWORKS = _listed("SYNAPSE_PRIVATE_NETWORKS")
+SYNAPSE_LEASE_SECONDS = env.int("SYNAPSE_LEASE_SECONDS", 60)
+REDIS_URL = env.str("REDIS_URL", "")
+
+_public = urlsplit(SYNAPSE_PUBLIC_URL)
+ALLOWED_HOSTS = _listed("ALLOWED_HOSTS", f"{_public.hostname} localhost 127.0.0.1")
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+
+DATABASE_URL = env.str("DATABASE_URL", "")
+DATABASES = {"default": env.db_url_config(DATABASE_URL) if DATABASE_URL else {}}
+DATABASES["default"] |= {"CONN_HEALTH_CHECKS": True, "DISABLE_SERVER_SIDE_CURSORS": True}  # The latter for PgBouncer.
+DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+    "min_size": 1,
+    "max_size": env.int("SYNAPSE_DATABASE_CONNECTIONS", 16),
+    "timeout": 15,
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "schedules",
+    "workflows",
+    "ledger",
+    "synapse.local",
+    "synapse.alerts",
+    "synapse.web",
+    "synapse.accounts",
+    "audit",
+    "unfold.apps.BasicAppConfig",
+    "unfold.contrib.filters",
+    "synapse.web.apps.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "pgtrigger",
+]
+
+MIDDLEWARE = [
+    "synapse.web.health.answer_probes",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "synapse.web.admin.membership.attach_actor",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "synapse.urls"
+WSGI_APPLICATION = "synapse.wsgi.application"
+AUTH_USER_MODEL = "accounts.User"
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
+
+_package = Path(__file__).parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_package / "templates", _package.parent / "templates"],  # In the wheel; in a checkout.
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # Served from the apps' own static folders, so there is nothing to collect.
+
+UNFOLD: dict[str, Any] = {
+    "SITE_TITLE": "Synapse",
+    "SITE_HEADER": "Synapse",
+    "SITE_SYMBOL": "schedule",
+    "SITE_URL": None,
+    "SHOW_HISTORY": False,
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["synapse.web.api.access.ApiKeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["synapse.web.api.access.HasRight"],
+    "DEFAULT_PARSER_CLASSES": ["synapse.web.api.parsers.BoundedJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PAGINATION_CLASS": "synapse.web.api.paging.Paging",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "synapse.web.api.problems.respond",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Synapse",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"console": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+}

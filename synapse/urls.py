@@ -1,0 +1,21 @@
+from django.contrib import admin
+from django.contrib.auth.models import Group
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+
+# Here and not at start-up, so that a tick or a worker never imports the admin's pages.
+admin.autodiscover()
+admin.site.unregister(Group)  # Roles are per organization.
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/v1/docs/", SpectacularSwaggerView.as_view(), name="docs"),
+    path("api/v1/", include("workflows.api.urls")),
+]
+
+handler400 = "synapse.web.api.problems.bad_request"
+handler404 = "synapse.web.api.problems.not_found"
+handler500 = "synapse.web.api.problems.server_error"

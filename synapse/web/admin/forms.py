@@ -1,0 +1,44 @@
+"""Form fields that several admin pages use."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.forms.renderers import BaseRenderer
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from synapse import durations, zones
+from synapse.errors import Conflict
+
+
+class DurationField(forms.CharField):
+    widget = UnfoldAdminTextInputWidget
+
+    def prepare_value(self, value: Any) -> Any:
+        return durations.spell(value) if isinstance(value, timedelta) else value
+
+    def to_python(self, value: Any) -> Any:
+        text = super().to_python(value)
+        return durations.parse(text) if text else None
+
+
+class ZoneInput(UnfoldAdminTextInputWidget):
+    """A text box that the browser completes from the list of zones."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: BaseRenderer | None = None) -> SafeString:
+        box = super().render(name, value, {**(attrs or {}), "list": f"{name}-zones", "autocomplete": "off"}, renderer)
+        options = format_html_join("", '<option value="{}">', ((zone,) for zone in zones.names()))
+        return format_html('{}<datalist id="{}-zones">{}</datalist>', box, name, options)
+
+
+def show_refusal(form: forms.BaseForm, refusal: ValidationError | Conflict) -> None:
+    """Put each message of a domain call's refusal at its field, or above the form if it has no such field."""
+    if isinstance(refusal, Conflict):
+        form.add_error(None, refusal.message)
+        return
+    by_field = refusal.message_dict if hasattr(refusal, "error_dict") else {"": refusal.messages}
+    for name, messages in by_field.items():
+        form.add_error(name if name in form.fields else None, ValidationError(messages))

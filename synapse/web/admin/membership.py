@@ -1,0 +1,41 @@
+"""Which organization a signed-in person is working in."""
+
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import Member
+
+SESSION_KEY = "organization"
+
+View = Callable[[HttpRequest], HttpResponse]
+
+
+def attach_actor(get_response: View) -> View:
+    """Middleware: set `request.actor` and `request.memberships`, and show times in the organization's zone."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not (request.path.startswith("/admin/") and request.user.is_authenticated):
+            return get_response(request)
+        memberships = list(
+            Member.objects.filter(user=request.user).select_related("organization", "user").order_by("pk")
+        )
+        if not memberships:
+            return get_response(request)
+        chosen = request.session.get(SESSION_KEY)
+        member = next((each for each in memberships if each.organization_id == chosen), memberships[0])
+        vars(request).update(actor=Actor.of(member), memberships=memberships)
+        with timezone.override(member.organization.timezone):
+            return get_response(request)
+
+    return middleware
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return vars(request)["actor"]
+
+
+def is_member(request: HttpRequest) -> bool:
+    return "actor" in vars(request)

@@ -1,0 +1,79 @@
+"""Idempotency-Key: a repeated POST gets the first answer, and does nothing again."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.db import connection, transaction
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.encoders import JSONEncoder
+
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.web.api import problems
+from synapse.web.models import Answer
+
+KEPT_FOR = timedelta(hours=24)
+MAX_KEY_LENGTH = 255
+
+
+class Provisional(Response):
+    """An answer that a slow step, such as waiting for a run to end, improves on once the work has committed."""
+
+    def __init__(self, data: object, *, status: int, improve: Callable[[], object]) -> None:
+        super().__init__(data, status=status)
+        self.improve = improve
+
+
+def answer(actor: Actor, request: Request, handle: Callable[[], Response]) -> Response:
+    key = request.headers.get("Idempotency-Key", "")
+    if len(key) > MAX_KEY_LENGTH:
+        raise problems.refusal(400, "invalid", f"An Idempotency-Key can be at most {MAX_KEY_LENGTH} characters long.")
+    request_hash = _hash([actor.label, request.path, key])
+    response = _once(actor, request_hash, _hash(request.data), handle) if key else handle()
+    if isinstance(response, Provisional):
+        response.data = response.improve()
+        if key:
+            Answer.objects.filter(request_hash=request_hash).update(data=_plain(response.data))
+    return response
+
+
+def forget_expired() -> None:
+    Answer.objects.filter(created_at__lte=clock.now() - KEPT_FOR).delete()
+
+
+@transaction.atomic
+def _once(actor: Actor, request_hash: str, body_hash: str, handle: Callable[[], Response]) -> Response:
+    """The work and its answer commit together. A refusal changes nothing, so it leaves the key unused."""
+    with connection.cursor() as cursor:
+        # A repeat that arrives while the first is at work waits here for its answer.
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(request_hash[:15], 16)])
+    first = Answer.objects.filter(request_hash=request_hash, created_at__gt=clock.now() - KEPT_FOR).first()
+    if first and first.body_hash != body_hash:
+        raise problems.refusal(
+            422, "idempotency_key_reused", "This Idempotency-Key was used with another body. Send a new key."
+        )
+    if first:
+        return Response(first.data, status=first.status, headers={"Idempotent-Replayed": "true"})
+    response = handle()
+    Answer.objects.update_or_create(
+        request_hash=request_hash,
+        defaults={
+            "organization": actor.organization,
+            "body_hash": body_hash,
+            "status": response.status_code,
+            "data": _plain(response.data),
+            "created_at": clock.now(),
+        },
+    )
+    return response
+
+
+def _plain(data: object) -> object:
+    return json.loads(json.dumps(data, cls=JSONEncoder))
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,77 @@
+from functools import partial
+from typing import Any, cast
+
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts import changes
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.web.api import idempotency
+
+
+class ScopedViewSet(viewsets.GenericViewSet):
+    """Sees the caller's organization alone. An action may name its right: `@action(…, right=Right.APPROVE)`."""
+
+    read_right = Right.READ
+    write_right = Right.ADMINISTER
+    right: Right | None = None
+    stores_answer = True  # False for an action that mints a credential or calls out: `@action(…, stores_answer=False)`.
+    ordering: tuple[str, ...] = ("-pk",)
+    lookup_value_regex = "[^/\\x00]+"
+
+    @property
+    def actor(self) -> Actor:
+        return cast(Actor, self.request.auth)
+
+    def required_right(self) -> Right:
+        return self.right or (self.read_right if self.request.method in SAFE_METHODS else self.write_right)
+
+    def get_queryset(self) -> QuerySet:
+        return super().get_queryset().filter(organization_id=self.actor.organization.pk)
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        return {**super().get_serializer_context(), "actor": getattr(self.request, "auth", None)}
+
+    def validated(self, serializer_class: type[serializers.BaseSerializer]) -> dict[str, Any]:
+        """An action's input: the query of a GET, or else the body."""
+        data = self.request.query_params if self.request.method in SAFE_METHODS else self.request.data
+        serializer = serializer_class(data=data, context=self.get_serializer_context())
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+    def shown(self, serializer_class: type[serializers.BaseSerializer], value: Any, *, many: bool = False) -> Any:
+        return serializer_class(value, many=many, context=self.get_serializer_context()).data
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if request.method == "POST" and self.stores_answer and (post := vars(self).get("post")):
+            handle = partial(post, request, *args, **kwargs)
+            vars(self)["post"] = lambda *_, **__: idempotency.answer(self.actor, request, handle)
+
+
+class ReadOnlyViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSet):
+    pass
+
+
+class ConfigurationViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, ReadOnlyViewSet):
+    """List, create, read, change and delete rows that are named by key."""
+
+    lookup_field = "key"
+    ordering: tuple[str, ...] = ("key",)
+
+    def get_queryset(self) -> QuerySet:
+        rows = super().get_queryset()
+        # Locked before it is read, or two changes to different fields would undo each other.
+        return rows.select_for_update(of=["self"], no_key=True) if self.action in ("update", "partial_update") else rows
+
+    @transaction.atomic
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return super().update(request, *args, **kwargs)
+
+    def perform_destroy(self, instance: Model) -> None:
+        changes.delete(self.actor, instance)

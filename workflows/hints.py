@@ -1,0 +1,46 @@
+"""Wake idle workers through Redis. A hint is a courtesy: without one they look at Postgres a moment later."""
+
+import logging
+import time
+from functools import cache, partial
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+MOST_PER_BATCH = 4
+PATIENCE_SECONDS = 0.2
+REST_SECONDS = 10  # After a failure, so that a hung Redis delays one batch and not each.
+
+_resting_until = 0.0
+
+
+def send_after_commit(runs: int = 1) -> None:
+    if settings.REDIS_URL:
+        transaction.on_commit(partial(_send, min(runs, MOST_PER_BATCH)))
+
+
+def _send(count: int) -> None:
+    global _resting_until
+    if time.monotonic() < _resting_until:
+        return
+    from synapse.celery import WAKE, app  # A tick with nothing due should not pay for importing Celery.
+
+    try:
+        with _connections(settings.REDIS_URL).acquire(block=True, timeout=PATIENCE_SECONDS) as connection:
+            for _ in range(count):
+                app.send_task(WAKE, connection=connection, ignore_result=True, retry=False)
+    except Exception as error:
+        _resting_until = time.monotonic() + REST_SECONDS
+        _connections.cache_clear()
+        logger.warning("Redis took no hint (%s). Workers will find the runs by themselves.", type(error).__name__)
+
+
+@cache
+def _connections(url: str) -> Any:
+    from kombu import Connection
+
+    options = {"max_retries": 0, "socket_timeout": PATIENCE_SECONDS, "socket_connect_timeout": PATIENCE_SECONDS}
+    return Connection(url, connect_timeout=PATIENCE_SECONDS, transport_options=options).Pool(4)

@@ -1,0 +1,19 @@
+from workflows.models.connections import Connection, Credential, LanguageModel, Scope, Tool
+from workflows.models.runs import Checkpoint, Run, RunPayload
+from workflows.models.workflows import Version, Workflow
+from workflows.models.writes import Approval, Delivery
+
+__all__ = [
+    "Approval",
+    "Checkpoint",
+    "Connection",
+    "Credential",
+    "Delivery",
+    "LanguageModel",
+    "Run",
+    "RunPayload",
+    "Scope",
+    "Tool",
+    "Version",
+    "Workflow",
+]

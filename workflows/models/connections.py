@@ -1,0 +1,150 @@
+"""The ways out, and the models and tools that are reached through them."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.db.models import Q
+
+from synapse.accounts.models import EndUser, HoldsSecret, Keyed, Owned, Tenant
+from synapse.columns import VerbatimJSONField
+
+
+class Scope(models.TextChoices):
+    """The identity that a run must have."""
+
+    INTERNAL = "internal", "The organization"
+    TENANT = "tenant", "Each tenant"
+    END_USER = "end_user", "Each end user"
+
+
+class Connection(Keyed, HoldsSecret):
+    class Kind(models.TextChoices):
+        HTTP = "http", "HTTP API"
+        POSTGRES = "postgres", "PostgreSQL database"
+        MCP = "mcp", "MCP server"
+        MODEL = "model", "Model provider"
+        EMAIL = "email", "Email"
+        SLACK = "slack", "Slack"
+        TEAMS = "teams", "Microsoft Teams"
+        WEBHOOK = "webhook", "Webhook"
+
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    scope = models.CharField("credentials belong to", max_length=20, choices=Scope.choices, default=Scope.INTERNAL)
+    config = models.JSONField(default=dict, blank=True)
+    writes_need_approval = models.BooleanField(default=True)
+    deduplicates_for = models.DurationField(
+        null=True, blank=True, help_text="How long the receiver ignores a repeat of the same idempotency key."
+    )
+    allowed_recipients = ArrayField(
+        models.CharField(max_length=320),
+        default=list,
+        blank=True,
+        help_text="Addresses, or whole domains as @example.com, that a model may choose without approval.",
+    )
+    allowed_workflows = ArrayField(
+        models.CharField(max_length=200),
+        default=list,
+        blank=True,
+        help_text="The keys of the workflows that may use this connection. Empty allows all.",
+    )
+    max_concurrent_calls = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    revision = models.PositiveIntegerField(default=1, editable=False)  # An approval is bound to it.
+
+    audited_values = (
+        "key",
+        "kind",
+        "scope",
+        "writes_need_approval",
+        "deduplicates_for",
+        "allowed_workflows",
+        "max_concurrent_calls",
+        "revision",
+    )
+
+    class Meta(Keyed.Meta):
+        pass
+
+
+class Credential(Owned, HoldsSecret):
+    """One tenant's or one end user's own secret for a scoped connection."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="credentials")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, blank=True, related_name="credentials")
+    end_user = models.ForeignKey(EndUser, models.CASCADE, null=True, blank=True, related_name="credentials")
+
+    audited_values = ("connection", "tenant", "end_user")
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(tenant=None) ^ Q(end_user=None), name="credential_has_one_owner"),
+            models.UniqueConstraint(fields=["connection", "tenant"], name="one_credential_per_tenant"),
+            models.UniqueConstraint(fields=["connection", "end_user"], name="one_credential_per_end_user"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.connection} for {self.tenant or self.end_user}"
+
+
+def _price(label: str) -> Any:
+    return models.DecimalField(
+        label, max_digits=12, decimal_places=6, null=True, blank=True, validators=[MinValueValidator(Decimal(0))]
+    )
+
+
+class LanguageModel(Keyed):
+    """Without an input and an output price it cannot be called. Zero is a price."""
+
+    connection = models.ForeignKey(Connection, models.PROTECT, related_name="language_models")
+    name = models.CharField(max_length=200, help_text="The provider's name for the model, or the Azure deployment.")
+    input_usd_per_million = _price("input, USD per million tokens")
+    output_usd_per_million = _price("output, USD per million tokens")
+    cache_read_usd_per_million = _price("cache reads, USD per million tokens")
+    cache_write_usd_per_million = _price("cache writes, USD per million tokens")
+
+    audited_values = (
+        "key",
+        "connection",
+        "name",
+        "input_usd_per_million",
+        "output_usd_per_million",
+        "cache_read_usd_per_million",
+        "cache_write_usd_per_million",
+    )
+
+    class Meta(Keyed.Meta):
+        verbose_name = "model"
+
+
+class Tool(Keyed):
+    class Kind(models.TextChoices):
+        HTTP = "http", "HTTP call"
+        SQL = "sql", "SQL query"
+        MCP = "mcp", "MCP tool"
+        WORKFLOW = "workflow", "Another workflow"
+
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    description = models.TextField(blank=True, max_length=4000, help_text="What the model is told about the tool.")
+    connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True, related_name="tools")
+    config = VerbatimJSONField(default=dict, blank=True)
+    input_schema = VerbatimJSONField(default=dict, blank=True)
+    bound = VerbatimJSONField(default=dict, blank=True, help_text="Arguments that templates fill in, not the model.")
+    read_only = models.BooleanField(default=False, help_text="It changes nothing, so it needs no approval.")
+    writes_need_approval = models.BooleanField(default=True)
+
+    audited_values = ("key", "kind", "connection", "read_only", "writes_need_approval")
+
+    def snapshot(self) -> dict[str, Any]:
+        """What publishing copies into a version, under the tool's key."""
+        return {
+            "kind": self.kind,
+            "description": self.description,
+            "connection": self.connection.key if self.connection else None,
+            "config": self.config,
+            "input_schema": self.input_schema,
+            "bound": self.bound,
+            "read_only": self.read_only,
+            "writes_need_approval": self.writes_need_approval,
+        }

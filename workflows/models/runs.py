@@ -1,0 +1,147 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from synapse import ids
+from synapse.accounts.models import EndUser, Organization, Tenant, User
+from synapse.columns import VerbatimJSONField
+from workflows.models.workflows import Version, Workflow
+
+# A tick writes runs by the thousand, and a foreign key's trigger or index would cost it more than the row does.
+_LIGHT: dict[str, Any] = {"db_constraint": False, "db_index": False, "related_name": "+"}
+
+
+class Run(models.Model):
+    """The row is narrow, and `runs` makes every transition. Its content is in its payload and checkpoints."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Outcome(models.TextChoices):
+        OK = "ok", "Done"
+        EMPTY = "empty", "Nothing to send"
+        PARTIAL = "partial", "Some tenants failed"
+        ERROR = "error"
+        BUDGET_DENIED = "budget_denied", "Denied by a budget"
+        APPROVAL_EXPIRED = "approval_expired", "Approval expired"
+        REJECTED = "rejected"
+        REPLACED = "replaced"
+        CANCELLED = "cancelled"
+
+    class Wait(models.TextChoices):
+        APPROVAL = "approval", "an approval"
+        RETRY = "retry", "its next attempt"
+        CHILDREN = "children", "its child runs"
+        DELIVERY = "delivery", "a delivery whose fate is unknown"
+        FREEZE = "freeze", "the freeze to end"
+        BUDGET = "budget", "other requests under the same budget"
+        CONNECTION = "connection", "a busy connection"
+
+    ACTIVE = ("queued", "running", "waiting")
+
+    id = models.UUIDField(primary_key=True, default=ids.new)
+    organization = models.ForeignKey(Organization, models.PROTECT, **_LIGHT)
+    workflow = models.ForeignKey(Workflow, models.PROTECT, **_LIGHT)
+    version = models.ForeignKey(Version, models.PROTECT, **_LIGHT)
+    root_id = models.UUIDField()  # Its own id, unless it has a parent.
+    parent = models.ForeignKey("self", models.PROTECT, null=True, **_LIGHT | {"related_name": "children"})
+    tenant = models.ForeignKey(Tenant, models.PROTECT, null=True, **_LIGHT)
+    acts_as = models.ForeignKey(EndUser, models.PROTECT, null=True, **_LIGHT)
+
+    triggered_by = models.TextField()  # "schedule", or the label of the actor who asked.
+    started_by = models.ForeignKey(User, models.PROTECT, null=True, **_LIGHT)
+    schedule_id = models.UUIDField(null=True)
+    intended_at = models.DateTimeField(null=True)  # Null unless a planned time made the run.
+    window_start = models.DateTimeField(null=True)
+    window_end = models.DateTimeField(null=True)
+    local_date = models.DateField(null=True)  # The tenant's day that a `local_hour` child serves.
+    rehearsal = models.BooleanField(db_default=False)
+
+    status = models.TextField(choices=Status.choices, db_default="queued")
+    waiting_for = models.TextField(choices=Wait.choices, db_default="")
+    outcome = models.TextField(choices=Outcome.choices, db_default="")
+    error_code = models.TextField(db_default="")
+    error = models.TextField(db_default="")
+    runnable_at = models.DateTimeField(null=True)  # When a worker may claim it; null while none may.
+    stop_requested = models.TextField(choices=Outcome.choices, db_default="")  # The outcome to stop with.
+    attempt = models.IntegerField(db_default=0)  # The fence: it rises with each claim.
+    crashes = models.SmallIntegerField(db_default=0)
+    lease_expires_at = models.DateTimeField(null=True)
+    worked_seconds = models.FloatField(db_default=0)
+    purged = models.BooleanField(db_default=False)  # Retention or an erasure has removed its content.
+
+    created_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["organization", "runnable_at"], condition=Q(runnable_at__isnull=False), name="run_runnable"
+            ),
+            models.Index(fields=["root_id"], condition=Q(status="running"), name="run_running"),
+            models.Index(
+                fields=["schedule_id"],
+                condition=Q(status__in=["queued", "running", "waiting"], parent=None),
+                name="run_active_by_schedule",
+            ),
+            models.Index(fields=["organization", "id"], name="run_by_organization"),
+            models.Index(fields=["schedule_id", "id"], name="run_by_schedule"),
+            models.Index(fields=["parent", "status"], condition=Q(parent__isnull=False), name="run_by_parent"),
+            models.Index(fields=["tenant", "id"], condition=Q(tenant__isnull=False), name="run_by_tenant"),
+            models.Index(fields=["acts_as", "id"], condition=Q(acts_as__isnull=False), name="run_by_end_user"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {str(self.id)[-8:]}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in self.ACTIVE
+
+
+class RunPayload(models.Model):
+    """A run's content. A run that has none, or none any more, has no row."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, db_constraint=False, related_name="payload")
+    inputs = VerbatimJSONField(default=dict)
+    task = models.TextField(default="")
+    output = VerbatimJSONField(null=True)
+    fan_out = VerbatimJSONField(null=True)  # For a parent: the schedule's policy, which applies to each tenant.
+
+    def __str__(self) -> str:
+        return f"Payload of {self.run_id}"
+
+
+class Checkpoint(models.Model):
+    """A step, model turn or tool call. A resumed run repeats none that is done, and together they are the trace."""
+
+    class Status(models.TextChoices):
+        DONE = "done"
+        SKIPPED = "skipped"
+        WAITING = "waiting"
+        FAILED = "failed"
+
+    run = models.ForeignKey(Run, models.CASCADE, db_constraint=False, db_index=False, related_name="checkpoints")
+    name = models.TextField()  # A path that starts with the step's id: "triage", "triage/turn-2/call-1".
+    kind = models.TextField()
+    status = models.TextField(choices=Status.choices)
+    input = VerbatimJSONField(null=True)
+    output = VerbatimJSONField(null=True)
+    details = VerbatimJSONField(default=dict)  # Model, tokens, cost, and the ids of approvals and deliveries.
+    error = models.TextField(default="")
+    failures = models.SmallIntegerField(default=0)  # Transient ones, so far.
+    started_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_checkpoint_per_name")]
+
+    def __str__(self) -> str:
+        return self.name

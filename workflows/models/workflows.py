@@ -1,0 +1,38 @@
+import pgtrigger
+from django.db import models
+
+from synapse.accounts.models import Keyed, Owned
+from synapse.columns import VerbatimJSONField
+from workflows.models.connections import Scope
+
+
+class Workflow(Keyed):
+    draft = models.TextField(blank=True)  # YAML, as its author wrote it.
+    latest_version = models.ForeignKey(
+        "Version", models.SET_NULL, null=True, blank=True, related_name="+", editable=False
+    )
+
+    audited_values = ("key",)
+
+
+class Version(Owned):
+    """A published copy of a workflow, which never changes."""
+
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    source = models.TextField()
+    definition = VerbatimJSONField()
+    scope = models.CharField(max_length=20, choices=Scope.choices, default=Scope.INTERNAL)
+    fans_out = models.BooleanField(default=False)
+    # {"connections": [keys], "models": [keys], "tools": [keys], "writes": [...]}
+    footprint = models.JSONField(default=dict)
+    tools = VerbatimJSONField(default=dict)  # Each tool's snapshot, by key.
+    published_at = models.DateTimeField()
+    published_by = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="version_number_is_unique")]
+        triggers = [pgtrigger.Protect(name="immutable", operation=pgtrigger.Update)]
+
+    def __str__(self) -> str:
+        return f"{self.workflow} v{self.number}"

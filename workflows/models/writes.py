@@ -1,0 +1,89 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from synapse import ids
+from synapse.accounts.models import Owned, User
+from synapse.columns import VerbatimJSONField
+from workflows.models.connections import Connection
+from workflows.models.runs import Run
+
+
+class Approval(Owned):
+    """A person's decision on exactly these bytes, through exactly this revision of a connection."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        EXPIRED = "expired"
+        CANCELLED = "cancelled"  # Its run ended, or its connection changed and it was asked anew.
+
+    id = models.UUIDField(primary_key=True, default=ids.new)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="approvals")
+    step = models.TextField()  # The checkpoint's name.
+    connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
+    connection_revision = models.PositiveIntegerField(null=True)
+    content = VerbatimJSONField(null=True)  # [{"to", "content"}], one for each recipient. Null once removed.
+    content_hash = models.CharField(max_length=64)
+    approvers = ArrayField(models.TextField(), default=list)  # Empty lets any approver decide.
+    status = models.TextField(choices=Status.choices, default=Status.PENDING)
+    created_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    decided_at = models.DateTimeField(null=True)
+    comment = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "step"], condition=Q(status="pending"), name="one_question_at_a_time"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["organization", "id"], name="approval_by_organization"),
+            models.Index(fields=["organization", "id"], condition=Q(status="pending"), name="approval_pending"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Approval of {self.step}"
+
+
+class Delivery(Owned):
+    """One external write. Its row is committed before the send, and its key keeps it from being made twice."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        SENDING = "sending"
+        SENT = "sent"
+        FAILED = "failed"  # Certainly not accepted.
+        UNKNOWN = "unknown"
+
+    id = models.UUIDField(primary_key=True, default=ids.new)
+    key = models.CharField(max_length=64, unique=True, db_collation="C")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="deliveries")
+    step = models.TextField()
+    connection = models.ForeignKey(Connection, models.PROTECT, related_name="+")
+    approval = models.ForeignKey(Approval, models.PROTECT, null=True, related_name="deliveries")  # Null if waived.
+    to = models.TextField()
+    content = VerbatimJSONField(null=True)  # Null once removed.
+    content_hash = models.CharField(max_length=64)
+    status = models.TextField(choices=Status.choices, default=Status.PENDING)
+    sends = models.IntegerField(default=0)  # Begun so far. A send reports back under its number.
+    failures = models.SmallIntegerField(default=0)  # Since a person last asked for it.
+    doubted_since = models.DateTimeField(null=True)  # The start of the first send that may have been accepted.
+    deadline = models.DateTimeField(null=True)  # Of the latest send, on the database's clock.
+    result = VerbatimJSONField(null=True)
+    error = models.TextField(default="")
+    created_at = models.DateTimeField()
+    sent_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [
+            models.Index(fields=["organization", "id"], name="delivery_by_organization"),
+            models.Index(fields=["organization"], condition=Q(status__in=["sending", "unknown"]), name="delivery_open"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Delivery to {self.to}"

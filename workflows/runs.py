@@ -1,0 +1,130 @@
+"""What people and schedules do to runs. What a worker does to the run it holds is in `claims`."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from audit import trail
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.errors import Conflict
+from workflows import hints
+from workflows.models import Approval, Delivery, Run
+
+STATUS_OF = {
+    Run.Outcome.OK: Run.Status.COMPLETED,
+    Run.Outcome.EMPTY: Run.Status.COMPLETED,
+    Run.Outcome.PARTIAL: Run.Status.COMPLETED,
+    Run.Outcome.ERROR: Run.Status.FAILED,
+    Run.Outcome.BUDGET_DENIED: Run.Status.FAILED,
+    Run.Outcome.APPROVAL_EXPIRED: Run.Status.FAILED,
+    Run.Outcome.REJECTED: Run.Status.CANCELLED,
+    Run.Outcome.REPLACED: Run.Status.CANCELLED,
+    Run.Outcome.CANCELLED: Run.Status.CANCELLED,
+}
+
+
+class ActiveRun(NamedTuple):
+    id: UUID
+    status: str
+    intended_at: datetime | None
+    window_start: datetime | None
+    stop_requested: str
+
+
+def active_by_schedule(schedule_ids: Collection[UUID]) -> dict[UUID, list[ActiveRun]]:
+    """Each schedule's queued, running and waiting runs, oldest first, in one query."""
+    active = Run.objects.filter(status__in=Run.ACTIVE, parent=None, rehearsal=False)
+    rows = active.extra(where=["schedule_id = ANY(%s)"], params=[list(schedule_ids)]).order_by("id")
+    found = defaultdict(list)
+    for schedule_id, *run in rows.values_list("schedule_id", *ActiveRun._fields):
+        found[schedule_id].append(ActiveRun(*run))
+    return found
+
+
+def lock(run: Run) -> Run:
+    """Lock the root and then the run, as every decision about a run does, and return the run as it is now."""
+    locking = Run.objects.select_for_update(no_key=True)
+    root = locking.get(pk=run.root_id)
+    return root if run.pk == root.pk else locking.get(pk=run.pk)
+
+
+def lock_for_replace(run_ids: Collection[UUID]) -> set[UUID]:
+    """Lock those of these roots that nobody else has locked, and return the ones of which no write has begun."""
+    locked = set(
+        Run.objects.filter(pk__in=run_ids).select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)
+    )
+    # A later statement than the lock, so it sees a write that began just before.
+    begun = Delivery.objects.filter(Q(run__in=locked) | Q(run__parent__in=locked), sends__gt=0)
+    return locked - set(begun.values_list("run__root_id", flat=True))
+
+
+def replace(run_ids: Collection[UUID], *, now: datetime) -> set[UUID]:
+    """Stop runs that `lock_for_replace` returned, and return those that have stopped. A running one stops soon."""
+    for run in Run.objects.filter(pk__in=run_ids):
+        stop(run, Run.Outcome.REPLACED, by="system:clock", now=now)
+    return set(Run.objects.filter(pk__in=run_ids).exclude(status__in=Run.ACTIVE).values_list("pk", flat=True))
+
+
+@transaction.atomic
+def cancel(actor: Actor, run: Run) -> None:
+    run = lock(run)
+    if not run.is_active:
+        raise Conflict(f"This run has already ended: it is {run.status}.", code="run_ended")
+    actor.record("run.cancel_requested", run.pk)
+    stop(run, Run.Outcome.CANCELLED, by=actor.label, now=clock.now())
+
+
+def stop(run: Run, outcome: Run.Outcome, *, by: str, now: datetime, error: str = "") -> None:
+    """Under the root's lock: end a run and its children at once, or ask the workers that hold them to."""
+    family = Run.objects.filter(Q(pk=run.pk) | Q(parent=run.pk), status__in=Run.ACTIVE)
+    # Locked first, so that no worker claims one between the two updates.
+    list(family.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+    family.filter(status=Run.Status.RUNNING, stop_requested="").update(stop_requested=outcome)
+    end(family.exclude(status=Run.Status.RUNNING), outcome, by=by, now=now, error=error)
+
+
+def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, error: str = "", code: str = "") -> None:
+    """Under the root's lock: give runs their last state, and close what they leave open."""
+    ending = list(runs.values_list("pk", "organization_id", "parent_id"))
+    run_ids = [run_id for run_id, _, _ in ending]
+    if not run_ids:
+        return
+    status = STATUS_OF[outcome]
+    Run.objects.filter(pk__in=run_ids).update(
+        status=status,
+        outcome=outcome,
+        error=error,
+        error_code=code or (outcome if error else ""),
+        waiting_for="",
+        stop_requested="",
+        runnable_at=None,
+        lease_expires_at=None,
+        finished_at=now,
+    )
+    if status != Run.Status.COMPLETED:
+        Approval.objects.filter(run__in=run_ids, status="pending").update(status=Approval.Status.CANCELLED)
+        unsent = Delivery.objects.filter(run__in=run_ids, status="pending")
+        unsent.exclude(doubted_since=None).update(status=Delivery.Status.UNKNOWN)
+        unsent.update(status=Delivery.Status.FAILED, error="The run ended before this was sent.")
+        Delivery.objects.filter(run__in=run_ids, status="sending").update(status=Delivery.Status.UNKNOWN)
+    data = {"outcome": outcome, "code": code}
+    trail.record_many(
+        trail.NewEvent(organization_id, now, f"run.{status}", by, "run", run_id, None, data)
+        for run_id, organization_id, _ in ending
+    )
+    for parent_id in {parent_id for _, _, parent_id in ending if parent_id}:
+        if not Run.objects.filter(parent=parent_id, status__in=Run.ACTIVE).exists():
+            wake(parent_id, Run.Wait.CHILDREN, now=now)
+
+
+def wake(run_id: UUID, waiting_for: Run.Wait, *, now: datetime) -> None:
+    """Under the root's lock: queue a run again if this is what it waits for."""
+    waiting = Run.objects.filter(pk=run_id, status=Run.Status.WAITING, waiting_for=waiting_for)
+    if waiting.update(status=Run.Status.QUEUED, waiting_for="", runnable_at=now):
+        hints.send_after_commit()
