@@ -2,5 +2,7 @@
 
 from schedules.cron.expression import Cron
 from schedules.cron.grammar import parse
+from schedules.cron.pitfalls import warnings
+from schedules.cron.words import describe
 
-__all__ = ["Cron", "parse"]
+__all__ = ["Cron", "describe", "parse", "warnings"]
