@@ -1,0 +1,5 @@
+from schedules.models.calendars import Calendar
+from schedules.models.occurrences import Occurrence, RequestedTime
+from schedules.models.schedules import Schedule
+
+__all__ = ["Calendar", "Occurrence", "RequestedTime", "Schedule"]

@@ -1,0 +1,166 @@
+from dataclasses import fields
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from schedules.models.calendars import Calendar
+from schedules.policy.terms import Progress, Rules
+from schedules.timetable import Timetable
+from synapse import ids
+from synapse.accounts.models import EndUser, Owned, Tenant, User
+from synapse.columns import VerbatimJSONField, ZoneField, validate_key
+from workflows.models import Version, Workflow
+
+PROGRESS_FIELDS = tuple(field.name for field in fields(Progress))
+BREAKER = "system:breaker"
+
+# Moving a cursor adds an entry to each index that covers the row, so the table has few, and most are partial.
+_OPTIONAL: dict[str, Any] = {"null": True, "blank": True, "db_index": False}
+_STATE: dict[str, Any] = {"null": True, "editable": False}
+
+
+class Undeleted(models.Manager["Schedule"]):
+    def get_queryset(self) -> models.QuerySet["Schedule"]:
+        return super().get_queryset().filter(deleted_at=None)
+
+
+class Schedule(Owned):
+    """Change a row only under its lock and with `update_fields`: a whole-row save would undo a tick's work."""
+
+    class CatchUp(models.TextChoices):
+        COALESCE = "coalesce", "Run once, covering all that was missed"
+        SKIP = "skip", "Skip it"
+        BACKFILL = "backfill", "Run each missed time, oldest first"
+
+    class Overlap(models.TextChoices):
+        FORBID = "forbid", "Wait for it to finish"
+        SKIP = "skip", "Skip the new run"
+        ALLOW = "allow", "Run both"
+        REPLACE = "replace", "Cancel it, unless it has begun to send"
+
+    class OnDayOff(models.TextChoices):
+        SKIP = "skip", "Skip it"
+        PREVIOUS = "previous", "Run on the working day before"
+        NEXT = "next", "Run on the working day after"
+
+    id = models.UUIDField(primary_key=True, default=ids.new, editable=False)
+    key = models.CharField(max_length=200, blank=True, validators=[validate_key])
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    alerts = models.JSONField(default=dict, blank=True)
+
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="schedules", db_index=False)
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+", **_OPTIONAL)  # Null follows the latest.
+    inputs = VerbatimJSONField(default=dict, blank=True)
+    task = models.TextField(blank=True)
+    acts_as = models.ForeignKey(EndUser, models.PROTECT, related_name="schedules", **_OPTIONAL)
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="schedules", **_OPTIONAL)
+
+    cron = models.CharField(max_length=1000)
+    timezone = ZoneField("time zone")
+    starts_at = models.DateTimeField(null=True, blank=True)
+    ends_at = models.DateTimeField(null=True, blank=True)
+    calendar = models.ForeignKey(Calendar, models.PROTECT, related_name="schedules", **_OPTIONAL)
+    on_day_off = models.CharField(max_length=10, choices=OnDayOff.choices, default=OnDayOff.SKIP)
+    jitter = models.DurationField(default=timedelta(0))
+
+    catch_up = models.CharField(max_length=10, choices=CatchUp.choices, default=CatchUp.COALESCE)
+    max_window = models.DurationField(default=timedelta(days=7))
+    max_backfill = models.PositiveIntegerField(default=10)
+    grace = models.DurationField(default=timedelta(minutes=5))
+    stale_after = models.DurationField(null=True, blank=True)
+    overlap = models.CharField(max_length=10, choices=Overlap.choices, default=Overlap.FORBID)
+    max_concurrent_runs = models.PositiveIntegerField(default=1)
+    max_failures = models.PositiveIntegerField(default=5)
+
+    max_daily_runs = models.PositiveIntegerField()
+    reserve_tokens = models.PositiveBigIntegerField(default=0)
+    daily_tokens = models.PositiveBigIntegerField(default=0)
+    reserve_usd = models.DecimalField(max_digits=21, decimal_places=9, default=Decimal(0))
+    daily_usd = models.DecimalField(max_digits=21, decimal_places=9, default=Decimal(0))
+
+    # Written by `lifecycle`.
+    revision = models.PositiveIntegerField(default=1, editable=False)
+    request_id = models.UUIDField(**_STATE)  # From the admin's form, so that a repeated submission makes no second row.
+    created_at = models.DateTimeField(editable=False)
+    edited_at = models.DateTimeField(**_STATE)
+    edited_by = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False, **_STATE)
+    enabled_configuration = VerbatimJSONField(**_STATE)  # Exactly what was last reviewed.
+    deleted_at = models.DateTimeField(**_STATE)
+
+    # Written by `switch`. Actors are named by their audit labels.
+    enabled = models.BooleanField(default=False, editable=False)
+    enabled_at = models.DateTimeField(**_STATE)
+    enabled_by = models.TextField(default="", editable=False)
+    disabled_at = models.DateTimeField(**_STATE)
+    disabled_by = models.TextField(default="", editable=False)  # BREAKER when it disabled itself.
+    disabled_reason = models.TextField(default="", editable=False)
+
+    # Written by the tick and `switch`.
+    next_run_at = models.DateTimeField(**_STATE)  # The cursor. Null while disabled, and after `ends_at`.
+    tzdata_version = models.TextField(default="", editable=False, db_collation="C")  # The rules behind the cursor.
+    window_from = models.DateTimeField(**_STATE)  # The last working time dealt with, where the next window starts.
+    replaced_from = models.DateTimeField(**_STATE)  # The start of a replaced window that no run has taken in yet.
+    found_on_time = models.DateTimeField(**_STATE)  # The newest time that a tick saw within `grace`.
+    backlog_admitted = models.PositiveIntegerField(default=0, editable=False)  # Counted against `max_backfill`.
+    quota_day = models.DateField(**_STATE)  # The local day that the next three count.
+    quota_runs = models.PositiveIntegerField(default=0, editable=False)
+    quota_tokens = models.PositiveBigIntegerField(default=0, editable=False)
+    quota_usd = models.DecimalField(max_digits=21, decimal_places=9, default=Decimal(0), editable=False)
+    consecutive_failures = models.PositiveIntegerField(default=0, editable=False)
+    paused_until = models.DateTimeField(**_STATE)
+    deferred_for = models.DateTimeField(**_STATE)  # The planned time that waits.
+    deferred_since = models.DateTimeField(**_STATE)  # Since when nothing due has got through.
+    deferred_reason = models.TextField(default="", editable=False)  # A `Reason`.
+    deferrals_recorded = models.TextField(default="", editable=False)  # The reasons in history for `deferred_for`.
+    set_aside_at = models.DateTimeField(**_STATE)  # When a tick last failed on this row; null once one succeeds.
+    set_aside_error = models.TextField(default="", editable=False)
+
+    objects = Undeleted()
+    with_deleted = models.Manager["Schedule"]()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["organization", "key"], condition=~Q(key="") & Q(deleted_at=None), name="schedule_key_is_unique"
+            ),
+            models.UniqueConstraint(
+                fields=["organization", "request_id"],
+                condition=Q(request_id__isnull=False),
+                name="one_schedule_per_request",
+            ),
+        ]
+        indexes = [
+            # Answers both of a tick's questions: what is due, and what was planned under other zone rules.
+            models.Index(fields=["tzdata_version", "next_run_at"], condition=Q(enabled=True), name="schedule_due"),
+            models.Index(fields=["acts_as"], condition=Q(acts_as__isnull=False), name="schedule_by_end_user"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def timetable(self) -> Timetable:
+        days_off = self.calendar.days_off() if self.calendar else None
+        return Timetable(self.cron, self.timezone, self.starts_at, self.ends_at, days_off, self.on_day_off)
+
+    def rules(self) -> Rules:
+        return Rules(*(getattr(self, name) for name in Rules._fields))
+
+    def progress(self) -> Progress:
+        return Progress(*(getattr(self, name) for name in PROGRESS_FIELDS))
+
+    def save_progress(self, progress: Progress, **others: object) -> None:
+        changes = {name: getattr(progress, name) for name in PROGRESS_FIELDS} | others
+        for name, value in changes.items():
+            setattr(self, name, value)
+        self.save(update_fields=changes)
+
+    def version_to_run(self) -> Version | None:
+        return self.version or self.workflow.latest_version
+
+    def upcoming(self, now: datetime) -> datetime | None:
+        """The cursor or, while disabled, where enabling would put it."""
+        return self.next_run_at if self.enabled else self.timetable().after(now)

@@ -1,0 +1,29 @@
+"""The circuit breaker: what the end of a scheduled run does to the failure count and the next admission."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from schedules.policy.terms import Progress
+
+PAUSE = timedelta(minutes=10)
+
+
+class Ending(NamedTuple):
+    at: datetime
+    status: str
+    outcome: str
+
+
+def review(progress: Progress, endings: Iterable[Ending], *, max_failures: int) -> bool:
+    """Count runs in the order they ended, and say whether the schedule must disable itself."""
+    for ending in sorted(endings):
+        if ending.status == "completed":
+            progress.consecutive_failures = 0
+        elif ending.outcome not in ("rejected", "replaced"):
+            progress.paused_until = max(ending.at + PAUSE, progress.paused_until or ending.at)
+            if ending.outcome != "budget_denied":
+                progress.consecutive_failures += 1
+                if progress.consecutive_failures > max_failures:
+                    return True
+    return False

@@ -1,0 +1,41 @@
+"""A schedule's daily admission limits. They count fixed reservations, which are never settled or refunded."""
+
+from datetime import date
+from decimal import Decimal
+
+from schedules.policy.terms import Progress, Reason, Rules
+
+
+def renew(progress: Progress, today: date) -> None:
+    """Start a new day's count. A clock that steps back over midnight renews nothing."""
+    if progress.quota_day is None or today > progress.quota_day:
+        progress.quota_day = today
+        progress.quota_runs = progress.quota_tokens = 0
+        progress.quota_usd = Decimal(0)
+
+
+def exceeded(rules: Rules, progress: Progress) -> Reason | None:
+    """The first limit that one more run would pass today."""
+    if progress.quota_runs >= rules.max_daily_runs:
+        return Reason.DAILY_RUNS
+    if rules.reserve_tokens and progress.quota_tokens + rules.reserve_tokens > rules.daily_tokens:
+        return Reason.DAILY_TOKENS
+    if rules.reserve_usd and progress.quota_usd + rules.reserve_usd > rules.daily_usd:
+        return Reason.DAILY_USD
+    return None
+
+
+def reserve(rules: Rules, progress: Progress) -> None:
+    progress.quota_runs += 1
+    progress.quota_tokens += rules.reserve_tokens
+    progress.quota_usd += rules.reserve_usd
+
+
+def room(rules: Rules, progress: Progress) -> int:
+    """How many more runs fit today."""
+    fits = [rules.max_daily_runs - progress.quota_runs]
+    if rules.reserve_tokens:
+        fits.append((rules.daily_tokens - progress.quota_tokens) // rules.reserve_tokens)
+    if rules.reserve_usd:
+        fits.append(int((rules.daily_usd - progress.quota_usd) // rules.reserve_usd))
+    return max(0, min(fits))

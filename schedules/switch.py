@@ -1,0 +1,117 @@
+"""What enabling and disabling do to a schedule's cursor, counts, due times and backfills.
+
+Each function takes a row from `lock`, saves only its own fields and writes its own audit event.
+"""
+
+import logging
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from audit import trail
+from schedules import records
+from schedules.models import Occurrence, RequestedTime, Schedule
+from schedules.policy.decision import Decision
+from schedules.policy.terms import Progress, Reason, Situation
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.errors import Conflict
+from workflows.models import Run
+
+logger = logging.getLogger(__name__)
+
+
+def lock(schedule_id: UUID) -> Schedule:
+    """Wait for any tick or edit that holds the schedule, and return it as it is now."""
+    schedule = Schedule.objects.select_for_update(no_key=True).filter(pk=schedule_id).first()
+    if schedule is None:
+        raise Conflict("This schedule has been deleted.", code="schedule_deleted")
+    return schedule
+
+
+def turn_on(actor: Actor, schedule: Schedule, **evidence: Any) -> None:
+    """Start from now with no failures and no pause. `evidence` goes into the audit event."""
+    if schedule.enabled:
+        return
+    now = clock.now()
+    progress = _fresh_progress(schedule)
+    progress.next_run_at = schedule.timetable().after(now)
+    progress.window_from = _unbroken_window_from(schedule, progress.next_run_at)
+    _forgive_ended_runs(schedule)
+    schedule.save_progress(
+        progress,
+        enabled=True,
+        enabled_at=now,
+        enabled_by=actor.label,
+        disabled_by="",
+        disabled_reason="",
+        tzdata_version=records.TZDATA_VERSION,
+    )
+    actor.record("schedule.enabled", schedule.pk, **{"revision": schedule.revision, **evidence})
+
+
+def turn_off(actor: Actor, schedule: Schedule, reason: str, **evidence: Any) -> None:
+    """Record every due time as skipped and drop any backfill. An edit calls this before it changes the timetable."""
+    if not schedule.enabled:
+        return
+    now = clock.now()
+    progress = _fresh_progress(schedule)
+    progress.consecutive_failures = schedule.consecutive_failures
+    progress.window_from = _skip_due_times(actor, schedule, now)
+    dropped, _ = RequestedTime.objects.filter(schedule_id=schedule.pk).delete()
+    schedule.save_progress(
+        progress,
+        enabled=False,
+        disabled_at=now,
+        disabled_by=actor.label,
+        disabled_reason=reason,
+        set_aside_at=None,
+        set_aside_error="",
+    )
+    actor.record("schedule.disabled", schedule.pk, reason=reason, backfill_dropped=dropped, **evidence)
+
+
+def replan(schedule: Schedule) -> None:
+    """Move a future cursor after the schedule's calendar has changed."""
+    now = clock.now()
+    if schedule.enabled and (schedule.next_run_at is None or schedule.next_run_at > now):
+        schedule.next_run_at = schedule.timetable().after(now)
+        schedule.save(update_fields=["next_run_at"])
+
+
+def _fresh_progress(schedule: Schedule) -> Progress:
+    """Only the day's quota carries over: switching off and on again must not renew it."""
+    return Progress(
+        quota_day=schedule.quota_day,
+        quota_runs=schedule.quota_runs,
+        quota_tokens=schedule.quota_tokens,
+        quota_usd=schedule.quota_usd,
+    )
+
+
+def _unbroken_window_from(schedule: Schedule, cursor: datetime | None) -> datetime | None:
+    """Windows meet across an edit, unless a planned time went by while the schedule was disabled."""
+    if not (cursor and schedule.window_from and schedule.disabled_at) or schedule.window_from >= cursor:
+        return None
+    latest = schedule.timetable().previous_working(cursor)
+    return latest if latest and latest > schedule.disabled_at else schedule.window_from
+
+
+def _forgive_ended_runs(schedule: Schedule) -> None:
+    unreviewed = Occurrence.objects.filter(schedule_id=schedule.pk, reviewed=False)
+    ended = Run.objects.filter(pk__in=unreviewed.values("run_id")).exclude(status__in=Run.ACTIVE)
+    unreviewed.filter(run_id__in=ended.values("pk")).update(reviewed=True)
+
+
+def _skip_due_times(actor: Actor, schedule: Schedule, now: datetime) -> datetime | None:
+    """Return where the next window starts."""
+    try:
+        decision = Decision(schedule.rules(), schedule.timetable(), schedule.progress(), Situation(), now)
+        decision.skip(now, Reason.DISABLED)
+        events = list(records.events(schedule.organization_id, schedule.pk, decision, {}, actor=actor.label))
+    except Exception:
+        # Disabling is the first step in repairing a schedule whose cron or zone can no longer be read.
+        logger.exception("Schedule %s is disabled without a record of its due times.", schedule.pk)
+        return None
+    trail.record_many(events)
+    return decision.progress.window_from
