@@ -102,7 +102,7 @@ class Postgres:
         failed = subprocess.call(command, **options)
         (self.folder / "password").unlink()
         if failed:
-            raise self._failure("could not create its data")
+            raise self.failure("could not create its data")
         (self.folder / "unfinished").rename(self.folder / "data")
 
     def _start(self, programs: Path, inside: Path, options: dict[str, Any]) -> Tethered:
@@ -128,9 +128,9 @@ class Postgres:
                         "with it, or move the folder away to start afresh."
                     ) from error
                 time.sleep(0.05)
-        raise self._failure("did not start")
+        raise self.failure("did not start")
 
-    def _failure(self, what: str) -> CannotRun:
+    def failure(self, what: str) -> CannotRun:
         last_lines = self.log.read_text(errors="replace").splitlines()[-10:]
         return CannotRun("\n".join([f"PostgreSQL {what}. The end of {self.log}:", *last_lines]))
 
