@@ -1,0 +1,6 @@
+"""The workflow document: what it may say, and what it means. Nothing here touches the database."""
+
+from workflows.definition import inputs
+from workflows.definition.document import BUILT_IN_TOOLS, Approval, Definition, FanOut, Limits, Step
+
+__all__ = ["BUILT_IN_TOOLS", "Approval", "Definition", "FanOut", "Limits", "Step", "inputs"]

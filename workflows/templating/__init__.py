@@ -1,0 +1,17 @@
+"""Templates over JSON values. They run in helper processes, so one that blows up fails alone."""
+
+from workflows.templating.errors import TemplateError
+from workflows.templating.rendering import Escape, Finding, evaluate, inspect, render
+from workflows.templating.syntax import expression_references, is_template, references
+
+__all__ = [
+    "Escape",
+    "Finding",
+    "TemplateError",
+    "evaluate",
+    "expression_references",
+    "inspect",
+    "is_template",
+    "references",
+    "render",
+]

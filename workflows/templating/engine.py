@@ -1,0 +1,116 @@
+"""minijinja, as Synapse sets it up. Only the helper process imports this."""
+
+import difflib
+import re
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import minijinja
+
+from workflows.templating import escapes, filters, limits, syntax, values
+from workflows.templating.errors import TemplateError
+
+GLOBALS = {"range", "dict", "namespace", "cycler", "joiner", "null"}
+# Only for suggestions: the engine is asked whether a filter exists.
+COMMON_FILTERS = "length join first last lower upper title trim replace sort map select selectattr unique items".split()  # noqa: SIM905
+
+_evaluated: list[Any] = []
+
+
+def _environment(finalizer: Callable[[Any], Any], *, escaping: bool = False) -> minijinja.Environment:
+    environment = minijinja.Environment(
+        fuel=limits.FUEL,
+        undefined_behavior="strict",
+        pycompat=False,
+        debug=False,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        filters=filters.ALL,
+        tests={"matching": lambda text, pattern: re.search(pattern, text) is not None},
+        globals={"null": None},
+        finalizer=finalizer,
+        auto_escape_callback=lambda name: "html" if escaping else False,
+    )
+    environment.remove_global("debug")
+    return environment
+
+
+def _escaping(escape: Callable[[Any], str]) -> minijinja.Environment:
+    def finalize(value: Any) -> str:
+        return value if isinstance(value, minijinja.Markup) else minijinja.safe(escape(value))
+
+    return _environment(finalize, escaping=True)
+
+
+def _keep(value: Any) -> str:
+    _evaluated.append(value)
+    return ""
+
+
+# The engine's own eval_expr gives null for a misspelt name. Printing the expression is strict.
+_TYPED = _environment(_keep)
+_TEXT = _environment(values.text)
+_HTML = _escaping(escapes.html_value)
+_PATH = _escaping(escapes.path_value)
+
+
+def render(source: str, context: dict[str, Any], escape: str) -> Any:
+    try:
+        return values.plain(_render(source, context, escape))
+    except minijinja.TemplateError as error:
+        raise TemplateError(_explained(error, source)) from None
+    except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, re.error) as error:
+        raise TemplateError(f"In “{_excerpt(source)}”: {str(error)[:300].rstrip('.')}.") from None
+
+
+def _render(source: str, context: dict[str, Any], escape: str) -> Any:
+    if escape == "html":
+        escapes.check_html_source(source)
+        return escapes.html_whole(_HTML.render_str(source, **context))
+    if escape == "url_path":
+        return escapes.path_whole(_PATH.render_str(source, **context))
+    if syntax.is_one_expression(source):
+        _TYPED.render_str(source, **context)
+        return _evaluated.pop()
+    return _TEXT.render_str(source, **context)
+
+
+def inspect(source: str) -> dict[str, Any]:
+    try:
+        _TEXT.add_template("inspected", source)
+    except minijinja.TemplateError as error:
+        return {"faults": [(error.line or 1, _explained(error, source))], "names": []}
+    faults = [
+        (source.count("\n", 0, tag.start) + 1, fault) for tag in syntax.tags(source) for fault in _unknown_words(tag)
+    ]
+    return {"faults": faults, "names": sorted(_TEXT.undeclared_variables_in_template("inspected") - GLOBALS)}
+
+
+def _unknown_words(tag: syntax.Tag) -> list[str]:
+    faults = []
+    for before, word in pairwise(token for token in tag.tokens if token != "not"):
+        if before == "|" and word.isidentifier() and not _TEXT.eval_expr("word is filter", word=word):
+            close = difflib.get_close_matches(word, [*filters.ALL, *COMMON_FILTERS], n=1)
+            faults.append(f"There is no filter “{word}”." + (f" Did you mean “{close[0]}”?" if close else ""))
+        elif before == "is" and word.isidentifier() and not _TEXT.eval_expr("word is test", word=word):
+            faults.append(f"There is no test “{word}”. Try “is none” or “is defined”, or compare with ==.")
+    return faults
+
+
+def _explained(error: minijinja.TemplateError, source: str) -> str:
+    if error.kind == "OutOfFuel":
+        return "The template does too much work. Make its loops smaller."
+    start, end = error.range or (0, 0)
+    offset = len(source.encode()[:start].decode(errors="ignore"))  # The engine counts bytes.
+    place = _excerpt(next((source[tag.start : tag.end] for tag in syntax.tags(source) if tag.end > offset), source))
+    if error.kind == "UndefinedError":
+        name = _excerpt(source.encode()[start:end].decode(errors="ignore")) or "a value"
+        return f"In “{place}”: {name} does not exist. Check the spelling, or add `| default(…)` if it may be missing."
+    return f"In “{place}”: {(error.detail or error.message.partition(' (in ')[0])[:300]}."
+
+
+def _excerpt(source: str) -> str:
+    line = " ".join(source[:400].split())
+    return line if len(line) <= 80 else line[:79] + "…"

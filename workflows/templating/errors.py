@@ -1,0 +1,2 @@
+class TemplateError(Exception):
+    """A template is wrong, or asks for too much. Trying again gives the same result."""

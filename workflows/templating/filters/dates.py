@@ -1,0 +1,77 @@
+"""Instants, which travel as ISO 8601 text. A zone is an IANA name."""
+
+import calendar
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+
+from synapse import zones
+
+
+def formatted(value: Any, format: str = "%Y-%m-%d", zone: str | None = None) -> str:
+    return _read(value, zone).strftime(format)
+
+
+def in_zone(value: Any, zone: str) -> str:
+    return _read(value, zone).isoformat()
+
+
+def timestamp(value: Any) -> int:
+    return int(_read(value, None).timestamp())
+
+
+def shift(
+    value: Any,
+    *,
+    months: int = 0,
+    weeks: int = 0,
+    days: int = 0,
+    hours: int = 0,
+    minutes: int = 0,
+    seconds: int = 0,
+    zone: str | None = None,
+) -> str:
+    """Months, weeks and days follow the zone's calendar. Hours, minutes and seconds are time that passes."""
+    moment = _read(value, zone)
+    if months or weeks or days:
+        year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
+        day = min(moment.day, calendar.monthrange(year, month + 1)[1])
+        moment = moment.replace(year=year, month=month + 1, day=day) + timedelta(weeks=weeks, days=days)
+    passed = timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    return (moment.astimezone(UTC) + passed).astimezone(moment.tzinfo).isoformat()
+
+
+def start_of(value: Any, unit: str, zone: str | None = None) -> str:
+    day = _read(value, zone).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    starts = {
+        "day": day,
+        "week": day - timedelta(days=day.weekday()),
+        "month": day.replace(day=1),
+        "quarter": day.replace(month=day.month - (day.month - 1) % 3, day=1),
+        "year": day.replace(month=1, day=1),
+    }
+    if unit not in starts:
+        raise ValueError(f"start_of takes one of {', '.join(starts)}")
+    # By way of UTC, since in some zones a clock change skips midnight.
+    return starts[unit].astimezone(UTC).astimezone(day.tzinfo).isoformat()
+
+
+def _read(value: Any, zone: str | None) -> datetime:
+    """A date or time without an offset is read in the zone given, so a date stays the same date."""
+    try:
+        place = None if zone is None else ZoneInfo(zones.canonical(zone))
+    except ValidationError as error:
+        raise ValueError(error.messages[0]) from None
+    try:
+        if isinstance(value, int | float):
+            moment = datetime.fromtimestamp(value, UTC)
+        else:
+            moment = datetime.fromisoformat(value.strip())
+    except (AttributeError, ValueError, OverflowError, OSError):
+        shown = "null" if value is None else str(value)[:40]
+        raise ValueError(f"“{shown}” is not a time such as 2027-03-14T09:00:00Z, a date, or Unix seconds") from None
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=place or UTC)
+    return moment.astimezone(place) if place else moment

@@ -1,0 +1,37 @@
+"""Rows as a CSV file that a spreadsheet opens without running anything."""
+
+import csv
+import io
+import re
+from typing import Any
+
+from workflows.templating import values
+
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # The last four are the full-width forms.
+
+
+def to_csv(rows: Any, columns: list[str] | None = None, delimiter: str = ",") -> str:
+    """Mappings get a header row: `columns`, or else every key in the order first seen."""
+    rows = [] if rows is None else rows
+    if not isinstance(rows, list | tuple):
+        raise ValueError("csv needs a list of rows, such as steps.orders.rows")
+    if isinstance(columns, str):
+        raise ValueError('csv takes its columns as a list, such as csv(["id", "total"])')
+    if all(isinstance(row, dict) for row in rows):
+        found = dict.fromkeys(key for row in rows for key in row)
+        if rows and (missing := [column for column in columns or [] if column not in found]):
+            raise ValueError(f"no row has the column “{missing[0]}”")
+        columns = columns or list(found)
+        rows = [[dict.get(row, column) for column in columns] for row in rows]
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=delimiter)
+    for row in [columns, *rows] if columns else rows:
+        writer.writerow(_cell(value) for value in (row if isinstance(row, list | tuple) else [row]))
+    return file.getvalue()
+
+
+def _cell(value: Any) -> str:
+    text = values.text(value)
+    # Exact decimals arrive as text, so "-12.50" is a number too.
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

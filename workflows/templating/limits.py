@@ -1,0 +1,10 @@
+"""What one call to render or evaluate may use."""
+
+MEGABYTE = 1024 * 1024
+
+FUEL = 20_000_000  # Engine instructions: a table of 100,000 rows uses about a fifth.
+CPU_SECONDS = 3
+MEMORY_BYTES = 1024 * MEGABYTE
+CONTEXT_BYTES = 64 * MEGABYTE
+RESULT_BYTES = 32 * MEGABYTE
+RESULT_DEPTH = 100
