@@ -1,8 +1,8 @@
 """A schedule's history is audit events. This module writes them, and `history` reads them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -17,16 +17,29 @@ TZDATA_VERSION = tzdata.IANA_VERSION
 ACTIONS = {outcome: f"schedule.{outcome}" for outcome in Outcome}
 
 
-def events(
-    organization_id: int, schedule_id: UUID, decision: Decision, run_ids: Mapping[datetime, UUID], *, actor: str = CLOCK
-) -> Iterator[NewEvent]:
+class Entry(NamedTuple):
+    """An event that still lacks its schedule and run, so that schedules which were decided alike can share it."""
+
+    at: datetime
+    action: str
+    planned_at: datetime
+    run_at: datetime | None
+    data: dict[str, Any]
+
+
+def entries(decision: Decision) -> list[Entry]:
+    return [
+        Entry(decision.now, ACTIONS[record.outcome], record.intended_at, record.run_at, _evidence(record, decision))
+        for record in decision.records
+    ]
+
+
+def event(
+    entry: Entry, organization_id: int, schedule_id: UUID, run_ids: Mapping[datetime, UUID], actor: str = CLOCK
+) -> NewEvent:
     """`run_ids` names the run of each planned time that the decision admitted."""
-    for record in decision.records:
-        data = _evidence(record, decision)
-        if record.run_at:
-            data["run"] = str(run_ids[record.run_at])
-        action = ACTIONS[record.outcome]
-        yield NewEvent(organization_id, decision.now, action, actor, "schedule", schedule_id, record.intended_at, data)
+    data = {**entry.data, "run": str(run_ids[entry.run_at])} if entry.run_at else entry.data
+    return NewEvent(organization_id, entry.at, entry.action, actor, "schedule", schedule_id, entry.planned_at, data)
 
 
 def _evidence(record: Record, decision: Decision) -> dict[str, Any]:

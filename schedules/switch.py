@@ -108,10 +108,10 @@ def _skip_due_times(actor: Actor, schedule: Schedule, now: datetime) -> datetime
     try:
         decision = Decision(schedule.rules(), schedule.timetable(), schedule.progress(), Situation(), now)
         decision.skip(now, Reason.DISABLED)
-        events = list(records.events(schedule.organization_id, schedule.pk, decision, {}, actor=actor.label))
+        entries = records.entries(decision)
     except Exception:
         # Disabling is the first step in repairing a schedule whose cron or zone can no longer be read.
         logger.exception("Schedule %s is disabled without a record of its due times.", schedule.pk)
         return None
-    trail.record_many(events)
+    trail.record_many(records.event(entry, schedule.organization_id, schedule.pk, {}, actor.label) for entry in entries)
     return decision.progress.window_from

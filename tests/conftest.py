@@ -4,4 +4,5 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.processes",
     "tests.support.redis",
+    "tests.support.ticking",
 ]

@@ -13,13 +13,16 @@ class Ending(NamedTuple):
     at: datetime
     status: str
     outcome: str
+    window_start: datetime | None = None
 
 
 def review(progress: Progress, endings: Iterable[Ending], *, max_failures: int) -> bool:
     """Count runs in the order they ended, and say whether the schedule must disable itself."""
-    for ending in sorted(endings):
+    for ending in sorted(endings, key=lambda ending: ending.at):
         if ending.status == "completed":
             progress.consecutive_failures = 0
+            if ending.window_start == progress.replaced_from:
+                progress.replaced_from = None  # It finished before it could be stopped, so its window is covered.
         elif ending.outcome not in ("rejected", "replaced"):
             progress.paused_until = max(ending.at + PAUSE, progress.paused_until or ending.at)
             if ending.outcome != "budget_denied":

@@ -115,7 +115,7 @@ class Decision:
         return Span(first, max(first, last or first))
 
     def _pass(self, span: Span, outcome: Outcome, reason: Reason, *, run_at: datetime | None = None) -> None:
-        times = 1 if span.first == span.last else self.timetable.count(span.first, span.last + days.INSTANT)
+        times = 1 + self.timetable.count(span.first + days.INSTANT, span.last + days.INSTANT)
         following = self.timetable.after(span.last)
         self.records.append(Record(outcome, reason, span.first, span.last, times, span.first, following, run_at))
         self.progress.next_run_at = following

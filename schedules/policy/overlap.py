@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from schedules.policy.terms import ActiveRun
+from schedules.policy.terms import ActiveRun, Rules
 
 
 class Verdict(Enum):
@@ -21,3 +21,13 @@ def judge(overlap: str, active: Sequence[ActiveRun], *, backfills: bool) -> Verd
     if overlap == "skip":
         return Verdict.SKIP
     return Verdict.REPLACE if all(run.replaceable or run.stopping for run in active) else Verdict.WAIT
+
+
+def per_tenant(rules: Rules, *, waits: bool, goes_stale: bool = True) -> dict[str, object]:
+    """The rules that a fan-out applies to each tenant. One that `waits` neither skips nor replaces."""
+    stale_after = rules.stale_after if goes_stale else None
+    return {
+        "overlap": "forbid" if waits and rules.overlap != "allow" else rules.overlap,
+        "max_concurrent_runs": rules.max_concurrent_runs,
+        "stale_after_seconds": None if stale_after is None else int(stale_after.total_seconds()),
+    }

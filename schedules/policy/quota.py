@@ -1,9 +1,11 @@
 """A schedule's daily admission limits. They count fixed reservations, which are never settled or refunded."""
 
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
+from schedules.policy import days
 from schedules.policy.terms import Progress, Reason, Rules
+from schedules.timetable import Timetable
 
 
 def renew(progress: Progress, today: date) -> None:
@@ -39,3 +41,8 @@ def room(rules: Rules, progress: Progress) -> int:
     if rules.reserve_usd:
         fits.append(int((rules.daily_usd - progress.quota_usd) // rules.reserve_usd))
     return max(0, min(fits))
+
+
+def spare(rules: Rules, progress: Progress, timetable: Timetable, now: datetime) -> int:
+    """How many runs fit today beyond its remaining planned times. Negative when not even those do."""
+    return room(rules, progress) - days.remaining_today(timetable, now)

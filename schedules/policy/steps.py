@@ -6,26 +6,24 @@ from schedules.policy import catch_up, days, overlap, quota
 from schedules.policy.catch_up import Pick
 from schedules.policy.decision import Decision
 from schedules.policy.overlap import Verdict
-from schedules.policy.terms import Progress, Reason, Rules, Situation
-from schedules.timetable import Timetable
+from schedules.policy.terms import Reason
 
 
-def decide(rules: Rules, timetable: Timetable, progress: Progress, situation: Situation, now: datetime) -> Decision:
+def decide(decision: Decision) -> None:
     """Deal with due times until none is left or one is deferred."""
-    decision = Decision(rules, timetable, progress, situation, now)
-    quota.renew(progress, days.local_day(timetable, now))
+    progress, situation = decision.progress, decision.situation
+    quota.renew(progress, days.local_day(decision.timetable, decision.now))
     if situation.ran_through:
         decision.note_duplicates(situation.ran_through)
     catch_up.skip_stale(decision)
     while pick := catch_up.pick(decision):
         if reason := _try(decision, pick):
             decision.defer(pick.planned, reason)
-            return decision
+            return
     decision.stop_deferring()
-    if progress.backlog_admitted and spare_quota(decision) >= 0:
+    if progress.backlog_admitted and _spare(decision) >= 0:
         progress.backlog_admitted = 0
     _admit_requested(decision)
-    return decision
 
 
 def refusal_to_run_now(decision: Decision) -> Reason | None:
@@ -37,9 +35,8 @@ def refusal_to_run_now(decision: Decision) -> Reason | None:
     return _limit_reached(decision, active=len(decision.active))
 
 
-def spare_quota(decision: Decision) -> int:
-    """The runs that today's quota has room for beyond today's remaining planned times. Negative when it is short."""
-    return quota.room(decision.rules, decision.progress) - days.remaining_today(decision.timetable, decision.now)
+def _spare(decision: Decision) -> int:
+    return quota.spare(decision.rules, decision.progress, decision.timetable, decision.now)
 
 
 def _try(decision: Decision, pick: Pick) -> Reason | None:
@@ -84,7 +81,7 @@ def _would_trail(decision: Decision, planned: datetime) -> bool:
     return (
         decision.is_late(planned)
         and days.local_day(timetable, planned) < days.local_day(timetable, decision.now)
-        and spare_quota(decision) < 1
+        and _spare(decision) < 1
     )
 
 
@@ -94,7 +91,7 @@ def _admit_requested(decision: Decision) -> None:
             decision.situation.frozen
             or overlap.judge(decision.rules.overlap, decision.active, backfills=True) is Verdict.WAIT
             or _refusal(decision, active=len(decision.active))
-            or spare_quota(decision) < 1
+            or _spare(decision) < 1
         ):
             return
         decision.accept_requested(planned)

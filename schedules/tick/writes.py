@@ -1,0 +1,126 @@
+"""Write a batch's plans: runs, occurrences, history and cursors, each kind in one statement."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection
+
+from audit import trail
+from schedules import records, switch
+from schedules.models import Schedule
+from schedules.models.schedules import PROGRESS_FIELDS
+from schedules.policy import jitter, overlap
+from schedules.policy.breaker import Ending
+from schedules.policy.decision import Decision
+from schedules.policy.terms import Admission
+from schedules.tick.claims import Claimed
+from schedules.tick.plans import Plan
+from synapse import ids
+from synapse.accounts.actors import Actor
+from workflows import queue, runs
+from workflows.queue import NewRun
+
+_COPY_OCCURRENCES = "COPY schedules_occurrence (schedule_id, intended_at, run_id, backfills, replaces) FROM STDIN"
+
+_COLUMNS = [field for field in Schedule._meta.fields if field.name in PROGRESS_FIELDS]
+_ADVANCE = f"""
+    UPDATE schedules_schedule SET {", ".join(f"{name} = plan.{name}" for name in PROGRESS_FIELDS)},
+        tzdata_version = %s, set_aside_at = NULL, set_aside_error = ''
+    FROM json_to_recordset(%s) AS plan(
+        ids uuid[], {", ".join(f"{field.name} {field.db_type(connection)}" for field in _COLUMNS)}
+    )
+    WHERE id = ANY(plan.ids)
+"""
+
+_KEYS = "(schedule_id, intended_at) IN (SELECT * FROM unnest(%s::uuid[], %s::timestamptz[]))"
+_MARK_REVIEWED = f"UPDATE schedules_occurrence SET reviewed = true WHERE {_KEYS}"
+_FORGET_REQUESTED = f"DELETE FROM schedules_requestedtime WHERE {_KEYS}"
+
+
+def apply(plans: Sequence[Plan], ended: Mapping[UUID, Mapping[datetime, Ending]], now: datetime) -> None:
+    if replaced := [run.id for plan in plans for run in plan.decision.replaced if run.id]:
+        runs.replace(replaced, now=now)
+    _accept(plans)
+    _advance([plan for plan in plans if plan.changes_row])
+    if ended:
+        decided = (schedule.id for plan in plans for schedule in plan.schedules)
+        _for_keys(_MARK_REVIEWED, [(each, planned) for each in decided for planned in ended.get(each, ())])
+    for plan in plans:
+        if plan.trips:
+            _trip(plan)
+
+
+def _accept(plans: Sequence[Plan]) -> None:
+    new_runs, occurrences, events, requested = [], [], [], []
+    for plan in plans:
+        for schedule in plan.schedules if plan.entries else ():
+            run_ids = {}
+            for admission in plan.decision.admissions:
+                run = _new_run(schedule, admission, plan.decision)
+                new_runs.append(run)
+                run_ids[admission.intended_at] = run.id
+                occurrences.append((schedule.id, run.intended_at, run.id, admission.backfills, admission.replaces))
+                if admission.requested:
+                    requested.append((schedule.id, admission.intended_at))
+            events += [records.event(entry, schedule.organization_id, schedule.id, run_ids) for entry in plan.entries]
+    if occurrences:
+        with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(_COPY_OCCURRENCES) as copy:
+            for occurrence in occurrences:
+                copy.write_row(occurrence)
+    queue.enqueue_many(new_runs)
+    if events:
+        trail.record_many(events)
+    _for_keys(_FORGET_REQUESTED, requested)
+
+
+def _new_run(schedule: Claimed, admission: Admission, decision: Decision) -> NewRun:
+    rules, now, planned = decision.rules, decision.now, admission.intended_at
+    per_tenant = None
+    if decision.situation.fans_out:
+        per_tenant = overlap.per_tenant(rules, waits=admission.backfills, goes_stale=not admission.requested)
+    assert schedule.version_id
+    return NewRun(
+        id=ids.new(),
+        organization_id=schedule.organization_id,
+        workflow_id=schedule.workflow_id,
+        version_id=schedule.version_id,
+        triggered_by="schedule",
+        created_at=now,
+        runnable_at=now + jitter.delay(schedule.id, planned, rules.jitter) if rules.jitter else now,
+        schedule_id=schedule.id,
+        intended_at=planned,
+        window_start=admission.window_start,
+        window_end=planned,
+        tenant_id=schedule.tenant_id,
+        acts_as_id=schedule.acts_as_id,
+        inputs=json.loads(schedule.inputs),
+        task=schedule.task,
+        fan_out=per_tenant,
+    )
+
+
+def _advance(plans: Sequence[Plan]) -> None:
+    rows = [
+        {name: getattr(plan.decision.progress, name) for name in PROGRESS_FIELDS}
+        | {"ids": [schedule.id.hex for schedule in plan.schedules]}
+        for plan in plans
+    ]
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.execute(_ADVANCE, [records.TZDATA_VERSION, json.dumps(rows, default=str)])
+
+
+def _for_keys(sql: str, keys: Sequence[tuple[UUID, datetime]]) -> None:
+    if keys:
+        with connection.cursor() as cursor:
+            cursor.execute(sql, [list(column) for column in zip(*keys, strict=True)])
+
+
+def _trip(plan: Plan) -> None:
+    failures = plan.decision.progress.consecutive_failures
+    reason = "Its last run failed." if failures == 1 else f"Its last {failures} runs failed."
+    for claimed in plan.schedules:
+        schedule = switch.lock(claimed.id)
+        switch.turn_off(Actor.system(schedule.organization, "breaker"), schedule, reason)
