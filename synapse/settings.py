@@ -66,6 +66,15 @@ INSTALLED_APPS = [
     "pgtrigger",
 ]
 
+# What a budget can apply to. The ledger keeps their ids, and imports none of the apps above it.
+SYNAPSE_LEDGER_SUBJECTS = {
+    "cost_center": "accounts.CostCenter",
+    "tenant": "accounts.Tenant",
+    "end_user": "accounts.EndUser",
+    "workflow": "workflows.Workflow",
+    "schedule": "schedules.Schedule",
+}
+
 MIDDLEWARE = [
     "synapse.web.health.answer_probes",
     "django.middleware.security.SecurityMiddleware",

@@ -1,0 +1,75 @@
+"""What tokens cost. The ledger counts whole nano-USD, so its sums are exact."""
+
+import math
+from dataclasses import asdict, dataclass
+from decimal import Decimal
+from typing import Self
+
+NANO_PER_USD = 10**9
+NANO_PER_TOKEN_AT_ONE_USD_PER_MILLION = 1000
+
+
+def to_nano(usd: Decimal) -> int:
+    return int(usd * NANO_PER_USD)
+
+
+def to_usd(nano_usd: int | Decimal) -> Decimal:
+    return Decimal(nano_usd) / NANO_PER_USD
+
+
+def spell(usd: Decimal) -> str:
+    """Dollars for a person: two places, or as many more as the amount needs."""
+    whole, _, fraction = f"{usd:,f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0  # All of them, those read from and written to the provider's cache too.
+    output_tokens: int = 0  # Reasoning too.
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Prices:
+    """USD per million tokens. A cache rate that is not given is the input rate."""
+
+    input: Decimal
+    output: Decimal
+    cache_read: Decimal | None = None
+    cache_write: Decimal | None = None
+
+    def cost(self, usage: Usage) -> int:
+        """In nano-USD, rounded up."""
+        read = min(usage.cache_read_tokens, usage.input_tokens)
+        written = min(usage.cache_write_tokens, usage.input_tokens - read)
+        return _nano(
+            (usage.input_tokens - read - written) * self.input
+            + read * self._or_input(self.cache_read)
+            + written * self._or_input(self.cache_write)
+            + usage.output_tokens * self.output
+        )
+
+    def ceiling(self, usage: Usage) -> int:
+        """The most that so many tokens can cost, whatever the cache does."""
+        dearest = max(self.input, self._or_input(self.cache_read), self._or_input(self.cache_write))
+        return _nano(usage.input_tokens * dearest + usage.output_tokens * self.output)
+
+    def stamp(self) -> dict[str, str]:
+        return {name: str(rate) for name, rate in asdict(self).items() if rate is not None}
+
+    @classmethod
+    def from_stamp(cls, stamp: dict[str, str]) -> Self:
+        return cls(**{name: Decimal(rate) for name, rate in stamp.items()})
+
+    def _or_input(self, rate: Decimal | None) -> Decimal:
+        return self.input if rate is None else rate
+
+
+def _nano(tokens_times_rate: Decimal) -> int:
+    return math.ceil(tokens_times_rate * NANO_PER_TOKEN_AT_ONE_USD_PER_MILLION)

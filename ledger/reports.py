@@ -1,0 +1,81 @@
+"""What runs have cost, and how budgets stand."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from uuid import UUID
+
+from django.db.models import Q, Sum
+
+from ledger import periods, pricing
+from ledger.models import EACH, Balance, Budget, Entry, Reservation
+
+
+@dataclass
+class Standing:
+    """One subject under one budget, in the current period."""
+
+    budget: Budget
+    subject_id: str
+    first_day: date
+    spent_usd: Decimal = Decimal(0)
+    spent_tokens: int = 0
+    reserved_usd: Decimal = Decimal(0)
+    reserved_tokens: int = 0
+    refused: bool = False  # The budget has denied this subject a request in this period.
+
+    @property
+    def share(self) -> float:
+        """How much of the tighter limit is spent: 0.8 is 80 %."""
+        pairs = ((self.spent_usd, self.budget.limit_usd), (self.spent_tokens, self.budget.limit_tokens))
+        shares = [
+            float(spent / Decimal(limit)) if limit else float(spent > 0) for spent, limit in pairs if limit is not None
+        ]
+        return max(shares)
+
+    @property
+    def used_up(self) -> bool:
+        return self.refused or self.share >= 1
+
+
+def cost_of_runs(run_ids: Collection[UUID]) -> dict[UUID, Decimal]:
+    """USD charged to each run, in one query. A root's cost includes its children's."""
+    nano = dict.fromkeys(run_ids, 0)
+    entries = Entry.objects.filter(Q(run_id__in=run_ids) | Q(root_id__in=run_ids))
+    for run_id, root_id, cost in entries.values_list("run_id", "root_id").annotate(cost=Sum("nano_usd")):
+        for payer in {run_id, root_id} & nano.keys():
+            nano[payer] += cost
+    return {run_id: pricing.to_usd(cost) for run_id, cost in nano.items()}
+
+
+def standings(budget: Budget, *, now: datetime, subject_id: str | None = None) -> list[Standing]:
+    """The fullest first. A `*` budget has one for each subject that has used it, unless one subject is asked for."""
+    span = periods.around(budget.period, periods.day_of(budget.organization, now))
+    subject_id = subject_id or budget.subject_id
+    one = {} if subject_id == EACH else {"subject_id": subject_id}
+    found: dict[str, Standing] = defaultdict(lambda: Standing(budget, subject_id, span[0]))
+
+    balances = Balance.objects.filter(
+        organization_id=budget.organization_id, scope=budget.scope, day__range=span, **one
+    )
+    for subject, nano, tokens in balances.values_list("subject_id").annotate(Sum("nano_usd"), Sum("tokens")):
+        found[subject].spent_usd, found[subject].spent_tokens = pricing.to_usd(nano), tokens
+    for held in Reservation.objects.filter(organization_id=budget.organization_id, day__range=span):
+        if (subject := held.scopes.get(budget.scope)) and subject_id in (subject, EACH):
+            found[subject].reserved_usd += pricing.to_usd(held.nano_usd)
+            found[subject].reserved_tokens += held.input_tokens + held.output_tokens
+    for subject in budget.refusals.filter(day__range=span, **one).values_list("subject_id", flat=True):
+        found[subject].refused = True
+
+    for subject, standing in found.items():
+        standing.subject_id = subject
+    fullest_first = sorted(found.values(), key=lambda each: (each.share, each.reserved_usd), reverse=True)
+    return fullest_first or [found[subject_id]]
+
+
+def nearly_spent(*, now: datetime, share: float = 0.8) -> list[Standing]:
+    """Across all organizations, each subject that has spent this share of a budget or has used it up."""
+    every = (each for budget in Budget.objects.select_related("organization") for each in standings(budget, now=now))
+    return [standing for standing in every if standing.share >= share or standing.used_up]

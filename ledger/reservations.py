@@ -1,0 +1,172 @@
+"""Hold the most that a model request can cost, before it is sent. `entries` resolves the hold afterwards."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import connection
+
+from ledger import periods, pricing
+from ledger.models import Refusal, Reservation, Scope
+from ledger.periods import Period
+from ledger.pricing import Prices, Usage
+from synapse import clock, ids
+from synapse.accounts.models import Organization
+
+# How long past its request's deadline a reservation is left for its worker to resolve.
+GRACE_SECONDS = 60
+
+LOCK = "SELECT pg_advisory_xact_lock(hashtextextended('ledger', %(organization_id)s));"
+
+# Sent in one message with LOCK, so the lock is never held while a Python thread waits for its turn. As a later
+# statement it sees every earlier reservation. Its one snapshot sees a request as held or as spent, never as neither,
+# so settling needs no lock.
+_RESERVE = """
+WITH budget AS (
+    SELECT b.id, b.key, b.scope, b.period, b.limit_usd, b.limit_tokens, mine.value AS subject_id, span.first, span.last
+    FROM ledger_budget b
+    JOIN jsonb_each_text(%(scopes)s::jsonb) mine ON mine.key = b.scope AND b.subject_id IN (mine.value, '*')
+    JOIN unnest(%(periods)s::text[], %(firsts)s::date[], %(lasts)s::date[]) span(period, first, last) USING (period)
+    WHERE b.organization_id = %(organization_id)s
+), room AS (
+    SELECT b.id, b.key, b.subject_id, b.period, unit.*
+    FROM budget b, LATERAL (
+        SELECT coalesce(sum(nano_usd), 0) AS nano_usd, coalesce(sum(tokens), 0) AS tokens FROM ledger_balance
+        WHERE organization_id = %(organization_id)s AND scope = b.scope AND subject_id = b.subject_id
+            AND day BETWEEN b.first AND b.last
+    ) spent, LATERAL (
+        SELECT coalesce(sum(nano_usd), 0) AS nano_usd, coalesce(sum(input_tokens + output_tokens), 0) AS tokens
+        FROM ledger_reservation
+        WHERE organization_id = %(organization_id)s AND scopes ->> b.scope = b.subject_id
+            AND day BETWEEN b.first AND b.last
+    ) held, LATERAL (VALUES
+        ('usd', %(nano_usd)s, b.limit_usd * 1e9, spent.nano_usd, held.nano_usd),
+        ('tokens', %(input_tokens)s + %(output_tokens)s, b.limit_tokens, spent.tokens, held.tokens)
+    ) unit(unit, needed, allowed, spent, held)
+    UNION ALL
+    SELECT NULL, '', '', '', 'usd', %(nano_usd)s, %(ceiling)s,
+        (SELECT coalesce(sum(nano_usd), 0) FROM ledger_entry WHERE run_id = %(run_id)s),
+        (SELECT coalesce(sum(nano_usd), 0) FROM ledger_reservation WHERE run_id = %(run_id)s)
+), shortfall AS (
+    SELECT * FROM room WHERE needed > 0 AND needed > allowed - spent - held
+), reserved AS (
+    INSERT INTO ledger_reservation (
+        id, organization_id, run_id, root_id, scopes, day, model, prices, at, input_tokens, output_tokens, nano_usd,
+        expires_at
+    )
+    SELECT %(id)s, %(organization_id)s, %(run_id)s, %(root_id)s, %(scopes)s, %(day)s, %(model)s, %(prices)s, %(at)s,
+        %(input_tokens)s, %(output_tokens)s, %(nano_usd)s, clock_timestamp() + make_interval(secs => %(seconds)s)
+    WHERE NOT EXISTS (SELECT FROM shortfall)
+)
+SELECT * FROM shortfall ORDER BY id NULLS LAST, unit DESC
+"""
+
+
+@dataclass(frozen=True)
+class Spender:
+    """A run, as the ledger knows it."""
+
+    organization: Organization
+    run_id: UUID
+    root_id: UUID
+    subjects: Mapping[Scope, object]  # The id at each scope below the organization. None where the run has none.
+    ceiling_usd: Decimal
+
+
+class Denied(Exception):
+    """The request does not fit beside what is already spent."""
+
+    def __init__(self, message: str, *, budget: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.budget = budget  # Its key. Empty when it is the run's own ceiling.
+
+
+class Crowded(Exception):
+    """The request would fit but for open reservations, which usually settle for less. Ask again shortly."""
+
+
+class _Shortfall(NamedTuple):
+    budget_id: int | None
+    key: str
+    subject_id: str
+    period: str
+    unit: str
+    needed: int
+    allowed: Decimal
+    spent: Decimal
+    held: Decimal
+
+    @property
+    def is_final(self) -> bool:
+        return self.needed > self.allowed - self.spent
+
+    def explain(self) -> str:
+        needed, left, allowed = map(self._spell, (self.needed, max(self.allowed - self.spent, 0), self.allowed))
+        if self.budget_id is None:
+            limit = f"the run has {left} left of its max_cost_usd of {allowed}"
+        else:
+            when = {"day": "for today", "month": "for this month", "total": "in total"}[self.period]
+            limit = f'the budget "{self.key}" has {left} left of {allowed} {when}'
+        return f"This request could use up to {needed}, but {limit}. Raise the limit, or ask for less."
+
+    def _spell(self, amount: int | Decimal) -> str:
+        return pricing.spell(pricing.to_usd(amount)) if self.unit == "usd" else f"{int(amount):,} tokens"
+
+
+def reserve(spender: Spender, *, model: str, prices: Prices, at_most: Usage, seconds: float) -> Reservation:
+    """Hold `at_most` for a request that ends within `seconds`, under every budget and the run's ceiling."""
+    now = clock.now()
+    subjects = {**spender.subjects, Scope.ORGANIZATION: spender.organization.pk}
+    fields: dict[str, Any] = {
+        "id": ids.new(),
+        "organization_id": spender.organization.pk,
+        "run_id": spender.run_id,
+        "root_id": spender.root_id,
+        "scopes": {str(scope): str(subject) for scope, subject in subjects.items() if subject is not None},
+        "day": periods.day_of(spender.organization, now),
+        "model": model,
+        "prices": prices.stamp(),
+        "at": now,
+        "input_tokens": at_most.input_tokens,
+        "output_tokens": at_most.output_tokens,
+        "nano_usd": prices.ceiling(at_most),
+    }
+    shortfalls = _insert_if_it_fits(fields, ceiling=pricing.to_nano(spender.ceiling_usd), seconds=seconds)
+    if final := [each for each in shortfalls if each.is_final]:
+        refusals = [
+            Refusal(budget_id=each.budget_id, subject_id=each.subject_id, day=fields["day"])
+            for each in final
+            if each.budget_id
+        ]
+        Refusal.objects.bulk_create(refusals, ignore_conflicts=True)
+        raise Denied(final[0].explain(), budget=final[0].key)
+    if shortfalls:
+        raise Crowded
+    return Reservation(**fields)
+
+
+def lock(organization: Organization) -> None:
+    """Keep new reservations out until this transaction ends."""
+    with connection.cursor() as cursor:
+        cursor.execute(LOCK, {"organization_id": organization.pk})
+
+
+def _insert_if_it_fits(fields: dict[str, Any], *, ceiling: int, seconds: float) -> list[_Shortfall]:
+    spans = [periods.around(period, fields["day"]) for period in Period.values]
+    parameters = fields | {
+        "scopes": json.dumps(fields["scopes"]),
+        "prices": json.dumps(fields["prices"]),
+        "periods": Period.values,
+        "firsts": [first for first, _ in spans],
+        "lasts": [last for _, last in spans],
+        "ceiling": ceiling,
+        "seconds": seconds + GRACE_SECONDS,
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(LOCK + _RESERVE, parameters)
+        cursor.nextset()
+        return [_Shortfall(*row) for row in cursor.fetchall()]
