@@ -38,3 +38,31 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.action
+
+
+class Seal(models.Model):
+    """An event's place in its organization's hash chain."""
+
+    event_id = models.BigIntegerField(primary_key=True)  # No foreign key: a seal must outlive a removed event.
+    organization_id = models.BigIntegerField()
+    position = models.BigIntegerField()
+    digest = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization_id", "position"], name="chain_never_forks")]
+        triggers = append_only()
+
+    def __str__(self) -> str:
+        return f"Seal of event {self.event_id}"
+
+
+class Frontier(models.Model):
+    """One row, which spares sealing a search of the whole trail. Ids are taken in order, but commit in any."""
+
+    sealed_through = models.BigIntegerField(default=0)  # Every event up to this id has a seal.
+    settled_through = models.BigIntegerField(default=0)  # No event up to this id is still to commit.
+    settling_through = models.BigIntegerField(default=0)  # The same will hold of this id once `writers` have ended.
+    writers = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Sealed through event {self.sealed_through}"

@@ -22,6 +22,8 @@ SYNAPSE_ENCRYPTION_KEYS = _listed("SYNAPSE_ENCRYPTION_KEYS")
 SYNAPSE_PUBLIC_URL = env.str("SYNAPSE_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
 SYNAPSE_PRIVATE_NETWORKS = _listed("SYNAPSE_PRIVATE_NETWORKS")
 SYNAPSE_LEASE_SECONDS = env.int("SYNAPSE_LEASE_SECONDS", 60)
+SYNAPSE_CLOCK_SILENT_AFTER = env.str("SYNAPSE_CLOCK_SILENT_AFTER", "5m")
+SYNAPSE_HEARTBEAT_URL = env.str("SYNAPSE_HEARTBEAT_URL", "").strip()
 REDIS_URL = env.str("REDIS_URL", "")
 
 _public = urlsplit(SYNAPSE_PUBLIC_URL)
@@ -145,6 +147,21 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
+
+WATCHDOG: dict[str, Any] = {
+    "first": [],
+    "checks": [
+        "schedules.watch.clock_silent",
+        "schedules.watch.disabled_itself",
+        "schedules.watch.set_aside",
+        "schedules.watch.deferred_too_long",
+    ],
+    "chores": [
+        "synapse.alerts.retention.forget_old",
+        "synapse.web.api.idempotency.forget_expired",
+    ],
+    "preferences": "schedules.watch.preferences_of",
 }
 
 LOGGING = {

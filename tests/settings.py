@@ -13,6 +13,7 @@ for _name in ("REDIS_URL", "ALLOWED_HOSTS", "SYNAPSE_PUBLIC_URL", "SYNAPSE_LEASE
 
 # Set in the environment, so that the processes a test starts inherit them.
 os.environ.update(
+    SYNAPSE_HEARTBEAT_URL="",
     DATABASE_URL="postgres://synapse@%2Fnot-started/postgres",  # conftest.py points this at a throwaway server.
     SECRET_KEY="for-tests-only-" * 4,
     SYNAPSE_ENCRYPTION_KEYS="Zm9yLXRlc3RzLW9ubHktZm9yLXRlc3RzLW9ubHktMDA=",

@@ -104,6 +104,7 @@ class Migration(migrations.Migration):
                 ("lease_expires_at", models.DateTimeField(null=True)),
                 ("worked_seconds", models.FloatField(db_default=0)),
                 ("purged", models.BooleanField(db_default=False)),
+                ("watched_attempt", models.IntegerField(db_default=-1)),
                 ("created_at", models.DateTimeField()),
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -787,6 +788,14 @@ class Migration(migrations.Migration):
                 name="delivery_open",
             ),
         ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("content__isnull", False)),
+                fields=["organization", "created_at"],
+                name="delivery_with_content",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="checkpoint",
             constraint=models.UniqueConstraint(fields=("run", "name"), name="one_checkpoint_per_name"),
@@ -799,6 +808,14 @@ class Migration(migrations.Migration):
             model_name="approval",
             index=models.Index(
                 condition=models.Q(("status", "pending")), fields=["organization", "id"], name="approval_pending"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(
+                condition=models.Q(("content__isnull", False)),
+                fields=["organization", "created_at"],
+                name="approval_with_content",
             ),
         ),
         migrations.AddConstraint(
@@ -877,6 +894,25 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(
                 condition=models.Q(("acts_as__isnull", False)), fields=["acts_as", "id"], name="run_by_end_user"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(
+                    models.Q(("status", "failed"), ("outcome", "empty"), _connector="OR"),
+                    ("watched_attempt__lt", models.F("attempt")),
+                ),
+                fields=["finished_at"],
+                name="run_unwatched",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("finished_at__isnull", False), ("purged", False)),
+                fields=["organization", "finished_at"],
+                name="run_with_content",
             ),
         ),
     ]

@@ -11,6 +11,8 @@ from workflows.models.workflows import Version, Workflow
 # A tick writes runs by the thousand, and a foreign key's trigger or index would cost it more than the row does.
 _LIGHT: dict[str, Any] = {"db_constraint": False, "db_index": False, "related_name": "+"}
 
+UNWATCHED = (Q(status="failed") | Q(outcome="empty")) & Q(watched_attempt__lt=models.F("attempt"))
+
 
 class Run(models.Model):
     """The row is narrow, and `runs` makes every transition. Its content is in its payload and checkpoints."""
@@ -75,6 +77,7 @@ class Run(models.Model):
     lease_expires_at = models.DateTimeField(null=True)
     worked_seconds = models.FloatField(db_default=0)
     purged = models.BooleanField(db_default=False)  # Retention or an erasure has removed its content.
+    watched_attempt = models.IntegerField(db_default=-1)  # The last whose failure or empty result the watchdog saw.
 
     created_at = models.DateTimeField()
     started_at = models.DateTimeField(null=True)
@@ -96,6 +99,12 @@ class Run(models.Model):
             models.Index(fields=["parent", "status"], condition=Q(parent__isnull=False), name="run_by_parent"),
             models.Index(fields=["tenant", "id"], condition=Q(tenant__isnull=False), name="run_by_tenant"),
             models.Index(fields=["acts_as", "id"], condition=Q(acts_as__isnull=False), name="run_by_end_user"),
+            models.Index(fields=["finished_at"], condition=UNWATCHED, name="run_unwatched"),
+            models.Index(
+                fields=["organization", "finished_at"],
+                condition=Q(finished_at__isnull=False, purged=False),
+                name="run_with_content",
+            ),
         ]
 
     def __str__(self) -> str:

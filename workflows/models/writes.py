@@ -43,6 +43,9 @@ class Approval(Owned):
         indexes = [
             models.Index(fields=["organization", "id"], name="approval_by_organization"),
             models.Index(fields=["organization", "id"], condition=Q(status="pending"), name="approval_pending"),
+            models.Index(
+                fields=["organization", "created_at"], condition=Q(content__isnull=False), name="approval_with_content"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -83,6 +86,9 @@ class Delivery(Owned):
         indexes = [
             models.Index(fields=["organization", "id"], name="delivery_by_organization"),
             models.Index(fields=["organization"], condition=Q(status__in=["sending", "unknown"]), name="delivery_open"),
+            models.Index(
+                fields=["organization", "created_at"], condition=Q(content__isnull=False), name="delivery_with_content"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -9,3 +9,13 @@ class Pulse(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Bookmark(models.Model):
+    """Where a check that takes several passes has got to."""
+
+    name = models.TextField(primary_key=True)
+    after = models.UUIDField(null=True)
+
+    def __str__(self) -> str:
+        return self.name

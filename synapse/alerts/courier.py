@@ -1,0 +1,90 @@
+"""Send the outbox's notices, and try again later when a channel fails."""
+
+import logging
+import time
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from synapse import clock
+from synapse.alerts import wording
+from synapse.alerts.models import Alert, Kind, Notice
+from synapse.errors import Conflict
+from synapse.outbound import OutboundError, senders
+
+SEND_SECONDS = 10
+FIRST_RETRY = timedelta(minutes=1)  # Longer than a send can take, so it also keeps a second watchdog off the notice.
+LONGEST_RETRY = timedelta(hours=1)
+MAX_ATTEMPTS = 30  # About a day. Refusals are retried too, since an admin can repair the channel.
+
+logger = logging.getLogger(__name__)
+
+
+def send_due(*, seconds: float) -> int:
+    """Return how many messages were sent."""
+    stop_at = time.monotonic() + seconds
+    sent = 0
+    unresponsive: set[int] = set()  # One attempt a pass, so that a dead channel does not use up the others' time.
+    while time.monotonic() < stop_at and (notice := _claim(unless_to=unresponsive)):
+        try:
+            sent += _send(notice)
+        except OutboundError as error:
+            _record_failure(notice, error.message, timedelta(seconds=error.retry_after or 0))
+            if error.transient and error.code != "recipient_refused":
+                unresponsive.add(notice.channel_id)
+        except Conflict as error:
+            _record_failure(notice, error.message)
+        except Exception:
+            logger.exception("Notice %s could not be sent.", notice.pk)
+            _record_failure(notice, "Synapse failed to send this. The watchdog's log says why.")
+    return sent
+
+
+@transaction.atomic
+def _claim(*, unless_to: Collection[int]) -> Notice | None:
+    """The attempt is counted and the next one planned before the send, so a crash only delays the message."""
+    now = clock.now()
+    pending = Notice.objects.filter(status=Notice.Status.PENDING)
+    start_unsent = pending.filter(
+        channel=OuterRef("channel"), to=OuterRef("to"), news=Alert.Status.OPEN, alert_ids__overlap=OuterRef("alert_ids")
+    ).exclude(pk=OuterRef("pk"))
+    due = pending.filter(~Exists(start_unsent), due_at__lte=now).exclude(channel__in=unless_to)
+    notice = due.select_for_update(no_key=True, skip_locked=True).order_by("attempts", "due_at", "pk").first()
+    if notice:
+        notice.due_at = now + min(FIRST_RETRY * 2 ** min(notice.attempts, 10), LONGEST_RETRY)
+        notice.attempts += 1
+        notice.attempted_at = now
+        notice.save(update_fields=["due_at", "attempts", "attempted_at"])
+    return notice
+
+
+def _send(notice: Notice) -> bool:
+    alerts = _still_news(notice)
+    if alerts:
+        message = wording.message(notice, alerts)
+        senders.send(notice.channel.endpoint(), message, key=f"alert:{notice.pk}", timeout_seconds=SEND_SECONDS)
+    Notice.objects.filter(pk=notice.pk).update(status=Notice.Status.SENT if alerts else Notice.Status.DROPPED, error="")
+    return bool(alerts)
+
+
+def _still_news(notice: Notice) -> list[Alert]:
+    alerts = Alert.objects.filter(pk__in=notice.alert_ids).select_related("tenant").order_by("pk")
+    if notice.kind == Kind.APPROVAL_REQUESTED:
+        return list(alerts.filter(status=Alert.Status.OPEN))
+    if notice.news == Alert.Status.RESOLVED:
+        back = Alert.objects.filter(
+            status=Alert.Status.OPEN, kind=notice.kind, organization=OuterRef("organization"), cause=OuterRef("cause")
+        )
+        return list(alerts.exclude(Exists(back)))
+    return list(alerts)
+
+
+def _record_failure(notice: Notice, error: str, wait: timedelta = timedelta(0)) -> None:
+    logger.warning("Alert channel %s failed, attempt %s: %s", notice.channel_id, notice.attempts, error)
+    Notice.objects.filter(pk=notice.pk, status=Notice.Status.PENDING).update(
+        status=Notice.Status.FAILED if notice.attempts >= MAX_ATTEMPTS else Notice.Status.PENDING,
+        due_at=max(notice.due_at, clock.now() + wait),
+        error=error,
+    )

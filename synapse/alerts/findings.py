@@ -1,0 +1,108 @@
+"""What a check reports, and how that opens and resolves alerts."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Q
+
+from synapse import clock
+from synapse.alerts import outbox, preferences
+from synapse.alerts.models import Alert, Kind
+
+STATEMENT_TIMEOUT = "20s"
+
+_TAKE_TURN = "SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0)), set_config('statement_timeout', %s, true)"
+
+
+class Finding(NamedTuple):
+    organization_id: int
+    cause: str  # The same for as long as it is the same trouble.
+    summary: str
+    path: str
+    schedule_id: UUID | None = None
+    run_id: UUID | None = None
+    tenant_id: int | None = None
+    people: tuple[str, ...] = ()  # Addresses to email, in place of the channels.
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What is wrong now. An open alert that matches `resolves` and is not among the findings is over."""
+
+    findings: Iterable[Finding]
+    resolves: Q = field(default_factory=Q)
+
+
+class Check(NamedTuple):
+    kind: Kind
+    survey: Callable[[datetime], Survey]
+
+
+def check(kind: Kind) -> Callable[[Callable[[datetime], Survey]], Check]:
+    """Make a function the one source of alerts of a kind. List it in the WATCHDOG setting."""
+    return lambda survey: Check(kind, survey)
+
+
+@transaction.atomic
+def apply(check: Check) -> tuple[int, int]:
+    """Run a check, unless another watchdog is running it. Return how many alerts it raised and resolved."""
+    with connection.cursor() as cursor:
+        cursor.execute(_TAKE_TURN, [f"watchdog:{check.kind}", STATEMENT_TIMEOUT])
+        if not cursor.fetchone()[0]:
+            return 0, 0
+    now = clock.now()
+    survey = check.survey(now)
+    found = {(finding.organization_id, finding.cause): finding for finding in survey.findings}
+    open_alerts = Alert.objects.filter(kind=check.kind, status=Alert.Status.OPEN)
+    known = {(alert.organization_id, alert.cause): alert for alert in open_alerts}
+    over = [
+        known[key]
+        for key in open_alerts.filter(survey.resolves).values_list("organization", "cause")
+        if key not in found
+    ]
+    new = [finding for key, finding in found.items() if key not in known]
+    _resolve(over, now)
+    _refresh([(known[key], finding) for key, finding in found.items() if key in known])
+    return _raise(check.kind, new, now), len(over)
+
+
+def _raise(kind: Kind, findings: list[Finding], now: datetime) -> int:
+    wishes = preferences.of({finding.schedule_id for finding in findings})
+    routes = outbox.Routes({finding.organization_id for finding in findings})
+    alerts, addressed = [], []
+    for finding in findings:
+        columns = finding._asdict()
+        people, wish = columns.pop("people"), wishes.get(finding.schedule_id, preferences.DEFAULTS)
+        alert = Alert(kind=kind, raised_at=now, **columns)
+        if people:
+            addressed += routes.to_people(alert, people)
+        elif kind not in wish.mute:
+            alert.channels = routes.choose(alert.organization_id, wish.channels)
+            addressed += routes.to_channels(alert)
+        alerts.append(alert)
+    Alert.objects.bulk_create(alerts, batch_size=1000)
+    outbox.add(addressed, kind, Alert.Status.OPEN, now)
+    return len(alerts)
+
+
+def _resolve(alerts: list[Alert], now: datetime) -> None:
+    if not alerts:
+        return
+    Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(status=Alert.Status.RESOLVED, resolved_at=now)
+    routes = outbox.Routes({alert.organization_id for alert in alerts})
+    addressed = [each for alert in alerts for each in routes.to_channels(alert)]
+    outbox.add(addressed, alerts[0].kind, Alert.Status.RESOLVED, now)
+
+
+def _refresh(pairs: list[tuple[Alert, Finding]]) -> None:
+    """Keep open alerts true to the latest run or count. Nobody is told again."""
+    changed = [
+        Alert(pk=alert.pk, summary=finding.summary, path=finding.path, run_id=finding.run_id)
+        for alert, finding in pairs
+        if (alert.summary, alert.run_id) != (finding.summary, finding.run_id)
+    ]
+    Alert.objects.bulk_update(changed, ["summary", "path", "run_id"], batch_size=200)

@@ -1,0 +1,32 @@
+from django.db import models
+
+from synapse.accounts.models import HoldsSecret, Keyed
+from synapse.outbound import Endpoint
+
+
+class AlertChannel(Keyed, HoldsSecret):
+    """Where alerts are sent. Save one through `channels`."""
+
+    class Kind(models.TextChoices):
+        EMAIL = "email", "Email"
+        SLACK = "slack", "Slack"
+        TEAMS = "teams", "Microsoft Teams"
+        WEBHOOK = "webhook", "Webhook"
+
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    config = models.JSONField(default=dict, blank=True)
+    is_default = models.BooleanField(
+        "gets all alerts", default=True, help_text="Except those of a schedule that names its own channels."
+    )
+
+    audited_values = ("key", "kind", "is_default")
+
+    class Meta(Keyed.Meta):
+        pass
+
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.kind, self.config, self.secret)
+
+    def recipients(self) -> list[str]:
+        """Each gets a message of its own. Only email has addresses."""
+        return self.config.get("to", []) if self.kind == self.Kind.EMAIL else [""]

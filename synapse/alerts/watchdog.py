@@ -1,0 +1,80 @@
+"""One pass of the watchdog, over what the WATCHDOG setting lists. It needs neither the tick nor a worker."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from synapse.alerts import courier, findings, pulses
+from synapse.outbound import OutboundError, http
+
+SENDING_SECONDS = 20
+CHORE_SECONDS = 10
+HEARTBEAT_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Report:
+    raised: int = 0
+    resolved: int = 0
+    sent: int = 0
+    failed: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def surviving(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            logger.exception("The watchdog's %s failed.", part)
+            self.failed.append(part)
+
+
+def run() -> Report:
+    pulses.beat("watchdog")  # First, so that an unreachable database costs one wait and not one for every check.
+    report = Report()
+    for path in settings.WATCHDOG["first"]:
+        with report.surviving(path):
+            import_string(path)()
+    for path in settings.WATCHDOG["checks"]:
+        with report.surviving(path):
+            raised, resolved = findings.apply(import_string(path))
+            report.raised += raised
+            report.resolved += resolved
+    with report.surviving("outbox"):
+        report.sent = courier.send_due(seconds=SENDING_SECONDS)
+    _do_chores(report)
+    if settings.SYNAPSE_HEARTBEAT_URL and not report.failed:
+        _ping(settings.SYNAPSE_HEARTBEAT_URL)
+    return report
+
+
+def _do_chores(report: Report) -> None:
+    """A chore does one batch and says whether more is left. Each gets a turn, and more while there is time."""
+    stop_at = time.monotonic() + CHORE_SECONDS
+    unfinished = settings.WATCHDOG["chores"]
+    while unfinished := [path for path in unfinished if _has_more(path, report)]:
+        if time.monotonic() >= stop_at:
+            return
+
+
+def _has_more(path: str, report: Report) -> bool:
+    with report.surviving(path):
+        return bool(import_string(path)())
+    return False
+
+
+def _ping(url: str) -> None:
+    """A monitor that hears nothing raises its own alarm, so a failure here only needs explaining."""
+    try:
+        response = http.request("GET", url, timeout_seconds=HEARTBEAT_SECONDS)
+    except OutboundError as error:
+        logger.warning("SYNAPSE_HEARTBEAT_URL was not reached: %s", error.message)
+        return
+    if not response.is_success:
+        logger.warning("SYNAPSE_HEARTBEAT_URL answered %s.", response.status_code)
