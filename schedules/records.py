@@ -10,7 +10,7 @@ import tzdata
 
 from audit.trail import NewEvent
 from schedules.policy.decision import Decision
-from schedules.policy.terms import Outcome, Record
+from schedules.policy.terms import Outcome, Record, RunKey
 
 CLOCK = "system:clock"
 TZDATA_VERSION = tzdata.IANA_VERSION
@@ -23,23 +23,28 @@ class Entry(NamedTuple):
     at: datetime
     action: str
     planned_at: datetime
-    run_at: datetime | None
+    runs: dict[str, RunKey]
     data: dict[str, Any]
 
 
 def entries(decision: Decision) -> list[Entry]:
     return [
-        Entry(decision.now, ACTIONS[record.outcome], record.intended_at, record.run_at, _evidence(record, decision))
+        Entry(decision.now, ACTIONS[record.outcome], record.intended_at, _runs(record), _evidence(record, decision))
         for record in decision.records
     ]
 
 
 def event(
-    entry: Entry, organization_id: int, schedule_id: UUID, run_ids: Mapping[datetime, UUID], actor: str = CLOCK
+    entry: Entry, organization_id: int, schedule_id: UUID, run_ids: Mapping[RunKey, UUID], actor: str = CLOCK
 ) -> NewEvent:
-    """`run_ids` names the run of each planned time that the decision admitted."""
-    data = {**entry.data, "run": str(run_ids[entry.run_at])} if entry.run_at else entry.data
+    data = entry.data.copy()
+    for role, key in entry.runs.items():
+        data[role] = str(run_ids[key])
     return NewEvent(organization_id, entry.at, entry.action, actor, "schedule", schedule_id, entry.planned_at, data)
+
+
+def _runs(record: Record) -> dict[str, RunKey]:
+    return {role: key for role, key in (("run", record.run), ("blocked_by", record.blocked_by)) if key is not None}
 
 
 def _evidence(record: Record, decision: Decision) -> dict[str, Any]:
@@ -57,6 +62,4 @@ def _evidence(record: Record, decision: Decision) -> dict[str, Any]:
     }
     if record.times > 1:
         data |= {"through": record.through.isoformat(), "count": record.times, "cron": timetable.cron}
-    if record.blocked_by:
-        data["blocked_by"] = str(record.blocked_by)
     return data

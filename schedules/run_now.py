@@ -23,7 +23,7 @@ def start(actor: Actor, schedule: Schedule) -> Run:
     if not schedule.enabled or version is None:
         raise Conflict("This schedule is disabled. Review and enable it first.", code="disabled")
     now, rules, progress, timetable = clock.now(), schedule.rules(), schedule.progress(), schedule.timetable()
-    active = tuple(ActiveRun(run.id) for run in runs.active_by_schedule([schedule.pk])[schedule.pk])
+    active = tuple(ActiveRun(place) for place, _ in enumerate(runs.active_by_schedule([schedule.pk])[schedule.pk]))
     situation = Situation(schedule.organization.frozen, version.fans_out, active)
     quota.renew(progress, days.local_day(timetable, now))
     if reason := steps.refusal_to_run_now(Decision(rules, timetable, progress, situation, now)):

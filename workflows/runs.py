@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from audit import trail
-from synapse import clock
+from synapse import clock, ids
 from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
 from workflows import hints
@@ -40,7 +40,7 @@ class ActiveRun(NamedTuple):
 def active_by_schedule(schedule_ids: Collection[UUID]) -> dict[UUID, list[ActiveRun]]:
     """Each schedule's queued, running and waiting runs, oldest first, in one query."""
     active = Run.objects.filter(status__in=Run.ACTIVE, parent=None, rehearsal=False)
-    rows = active.extra(where=["schedule_id = ANY(%s)"], params=[list(schedule_ids)]).order_by("id")
+    rows = active.extra(where=["schedule_id = ANY(%s::uuid[])"], params=[ids.array(schedule_ids)]).order_by("id")
     found = defaultdict(list)
     for schedule_id, *run in rows.values_list("schedule_id", *ActiveRun._fields):
         found[schedule_id].append(ActiveRun(*run))

@@ -43,7 +43,7 @@ class Decision:
             for part, off in days.split(self.timetable, span) if itemised else [(span, False)]:
                 self._pass(part, Outcome.SKIPPED, Reason.DAY_OFF if off else reason)
             if blocked_by:
-                self.records[-1] = self.records[-1]._replace(blocked_by=blocked_by.id)
+                self.records[-1] = self.records[-1]._replace(blocked_by=blocked_by.key)
 
     def note_duplicates(self, through: datetime) -> None:
         if span := self._span(through):
@@ -59,7 +59,7 @@ class Decision:
                 if off:
                     self._pass(part, Outcome.SKIPPED, Reason.DAY_OFF)
                 else:
-                    self._pass(part, Outcome.COALESCED, Reason.LATE, run_at=planned)
+                    self._pass(part, Outcome.COALESCED, Reason.LATE, run=planned)
         replaces = progress.replaced_from is not None
         self._admit(Admission(planned, min(start, progress.replaced_from or start), backfills, replaces))
         reason = Reason.BACKFILL if backfills else Reason.LATE if self.is_late(planned) else Reason.ON_TIME
@@ -86,7 +86,7 @@ class Decision:
             progress.deferrals_recorded = f"{progress.deferrals_recorded} {reason}".strip()
             cursor = progress.next_run_at
             waits_for_a_run = self.active and reason in (Reason.OVERLAP, Reason.REPLACING, Reason.CONCURRENCY)
-            blocked_by = self.active[0].id if waits_for_a_run else None
+            blocked_by = self.active[0].key if waits_for_a_run else None
             self.records.append(Record(Outcome.DEFERRED, reason, planned, planned, 1, cursor, cursor, None, blocked_by))
 
     def stop_deferring(self) -> None:
@@ -105,7 +105,7 @@ class Decision:
         quota.reserve(self.rules, self.progress)
         self.admissions.append(admission)
         if not self.situation.fans_out:
-            self.active.append(ActiveRun(backfills=admission.backfills))
+            self.active.append(ActiveRun(admission.intended_at, backfills=admission.backfills))
 
     def _span(self, through: datetime) -> Span | None:
         first = self.oldest_due()
@@ -114,10 +114,10 @@ class Decision:
         last = self.timetable.before(min(through, self.now) + days.INSTANT)
         return Span(first, max(first, last or first))
 
-    def _pass(self, span: Span, outcome: Outcome, reason: Reason, *, run_at: datetime | None = None) -> None:
+    def _pass(self, span: Span, outcome: Outcome, reason: Reason, *, run: datetime | None = None) -> None:
         times = 1 + self.timetable.count(span.first + days.INSTANT, span.last + days.INSTANT)
         following = self.timetable.after(span.last)
-        self.records.append(Record(outcome, reason, span.first, span.last, times, span.first, following, run_at))
+        self.records.append(Record(outcome, reason, span.first, span.last, times, span.first, following, run))
         self.progress.next_run_at = following
         if reason != Reason.DAY_OFF and (working := days.newest_working(self.timetable, span)):
             self.progress.window_from = working

@@ -5,7 +5,10 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
-from uuid import UUID
+
+# Runs go unnamed, so that schedules in the same position can share a decision. An earlier run is its place in
+# `Situation.active`, and a new one is its planned time.
+RunKey = int | datetime
 
 
 class Outcome(StrEnum):
@@ -85,9 +88,9 @@ class Progress:
 
 
 class ActiveRun(NamedTuple):
-    """A queued, running or waiting run of the schedule. One admitted by this very decision has no id yet."""
+    """A queued, running or waiting run of the schedule."""
 
-    id: UUID | None = None
+    key: RunKey
     window_start: datetime | None = None
     backfills: bool = False
     replaceable: bool = False  # Locked by this tick, no write begun, and it replaced no run itself.
@@ -122,8 +125,8 @@ class Record(NamedTuple):
     times: int
     cursor_before: datetime | None
     cursor_after: datetime | None
-    run_at: datetime | None = None  # The planned time whose new run covers these.
-    blocked_by: UUID | None = None
+    run: RunKey | None = None  # The run that covers these times.
+    blocked_by: RunKey | None = None
 
 
 class Admission(NamedTuple):

@@ -51,7 +51,7 @@ def _visit(schedule_ids: Sequence[UUID], tally: Tally, *, only_due: bool) -> Non
         with transaction.atomic():
             batch = claims.claim(schedule_ids, now, only_due=only_due)
             made, faults = plans.make(batch, now)
-            writes.apply(made, batch.ended, now)
+            writes.apply(made, batch.earlier, now)
             for schedule_id, fault in faults.items():
                 set_aside.mark(schedule_id, fault, now)
     except Exception as fault:

@@ -1,7 +1,4 @@
-"""Find the schedules to visit, lock a batch, and read all it needs in a fixed number of queries.
-
-The SQL is raw because model instances would cost a tick more than everything else it does.
-"""
+"""Find the schedules to visit, lock a batch, and read all it needs in a fixed number of queries."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,18 +6,16 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection
-
 from schedules import records
 from schedules.days_off import DaysOff
 from schedules.models import Calendar
 from schedules.models.schedules import PROGRESS_FIELDS
-from schedules.policy.breaker import Ending
-from schedules.policy.terms import ActiveRun, Rules
-from schedules.tick import set_aside
+from schedules.policy.terms import Rules
+from schedules.tick import earlier_runs, set_aside, sql
+from schedules.tick.earlier_runs import EarlierRuns
+from synapse import ids
 from synapse.accounts.models import Organization
-from workflows import runs
-from workflows.models import Run, Version, Workflow
+from workflows.models import Version, Workflow
 
 MOST_REQUESTED_AT_ONCE = 100
 TIMETABLE_FIELDS = ("cron", "timezone", "starts_at", "ends_at", "calendar_id", "on_day_off")
@@ -50,8 +45,7 @@ class Batch(NamedTuple):
     frozen: set[int]  # Organizations.
     fanning_out: set[int]  # Versions.
     days_off: dict[int, DaysOff]  # By calendar.
-    active: dict[UUID, tuple[ActiveRun, ...]]
-    ended: dict[UUID, dict[datetime, Ending]]  # Not yet reviewed, by intended time.
+    earlier: EarlierRuns
     requested: dict[UUID, tuple[datetime, ...]]
 
 
@@ -93,13 +87,7 @@ _CLAIM = f"""
 _TIMETABLE = Claimed._fields.index("timetable")
 _RULES = _TIMETABLE + len(TIMETABLE_FIELDS)
 _PROGRESS = _RULES + len(Rules._fields)
-
-_UNREVIEWED = """
-    SELECT occurrence.schedule_id, occurrence.intended_at, run_id, backfills, replaces, run.*
-    FROM schedules_occurrence occurrence,
-        LATERAL (SELECT finished_at, status, outcome, window_start FROM workflows_run WHERE id = run_id LIMIT 1) run
-    WHERE NOT reviewed AND occurrence.schedule_id = ANY(%(ids)s::uuid[])
-"""
+_CALENDAR, _OVERLAP = TIMETABLE_FIELDS.index("calendar_id"), Rules._fields.index("overlap")
 
 _REQUESTED = f"""
     SELECT id, intended_at FROM unnest(%(ids)s::uuid[]) id, LATERAL (
@@ -110,36 +98,36 @@ _REQUESTED = f"""
 
 
 def due_ids(now: datetime) -> list[UUID]:
-    return [schedule_id for (schedule_id,) in _rows(_DUE, **_moment(now))]
+    return [schedule_id for (schedule_id,) in sql.rows(_DUE, **_moment(now))]
 
 
 def ids_with_other_work() -> set[UUID]:
     """Schedules with a run that has ended unseen by the breaker, or with a backfill to admit."""
-    return {schedule_id for (schedule_id,) in _rows(_OTHER_WORK)}
+    return {schedule_id for (schedule_id,) in sql.rows(_OTHER_WORK)}
 
 
 def claim(schedule_ids: Sequence[UUID], now: datetime, *, only_due: bool) -> Batch:
     """Lock those of the schedules that nobody else holds. `only_due` leaves out what another tick has just done."""
     schedules = [
         Claimed._make((*row[:_TIMETABLE], row[_TIMETABLE:_RULES], row[_RULES:_PROGRESS], row[_PROGRESS:]))
-        for row in _rows(_CLAIM, ids=_array(schedule_ids), only_due=only_due, **_moment(now))
+        for row in sql.rows(_CLAIM, ids=ids.array(schedule_ids), only_due=only_due, **_moment(now))
     ]
     if not schedules:
-        return Batch([], set(), set(), {}, {}, {}, {})
+        return Batch([], set(), set(), {}, EarlierRuns({}, {}, {}), {})
     schedules = _with_versions(schedules)
-    held = _array([each.id for each in schedules])
+    held = [each.id for each in schedules]
     frozen = Organization.objects.filter(pk__in={each.organization_id for each in schedules}, frozen=True)
     fanning_out = Version.objects.filter(pk__in={each.version_id for each in schedules}, fans_out=True)
-    calendars = Calendar.objects.filter(pk__in={each.timetable[4] for each in schedules} - {None})
+    calendars = Calendar.objects.filter(pk__in={each.timetable[_CALENDAR] for each in schedules} - {None})
     requested = defaultdict(list)
-    for schedule_id, planned in _rows(_REQUESTED, ids=held):
+    for schedule_id, planned in sql.rows(_REQUESTED, ids=ids.array(held)):
         requested[schedule_id].append(planned)
     return Batch(
         schedules,
         set(frozen.values_list("pk", flat=True)),
         set(fanning_out.values_list("pk", flat=True)),
         {calendar.pk: calendar.days_off() for calendar in calendars},
-        *_earlier_runs(schedules, held),
+        earlier_runs.read(held, replacing=[each.id for each in schedules if each.rules[_OVERLAP] == "replace"]),
         {schedule_id: tuple(sorted(times)) for schedule_id, times in requested.items()},
     )
 
@@ -151,54 +139,5 @@ def _with_versions(schedules: list[Claimed]) -> list[Claimed]:
     return [each if each.version_id else each._replace(version_id=latest[each.workflow_id]) for each in schedules]
 
 
-def _earlier_runs(
-    schedules: list[Claimed], held: str
-) -> tuple[dict[UUID, tuple[ActiveRun, ...]], dict[UUID, dict[datetime, Ending]]]:
-    found = runs.active_by_schedule([each.id for each in schedules])
-    replacing = [each.id for each in schedules if found and each.rules[1] == "replace" and each.id in found]
-    replaceable: set[UUID] = set()
-    if replacing:
-        replaceable = runs.lock_for_replace([run.id for schedule_id in replacing for run in found.pop(schedule_id)])
-        found |= runs.active_by_schedule(replacing)  # Again, since one may have started or ended before it was locked.
-
-    # Ended runs are read after active ones. The other way round, a run that failed in between would escape its pause.
-    ended: dict[UUID, dict[datetime, Ending]] = defaultdict(dict)
-    gone, backfilling = set(), set()
-    for schedule_id, intended_at, run_id, backfills, replaces, *ending in _rows(_UNREVIEWED, ids=held):
-        if ending[1] not in Run.ACTIVE:
-            ended[schedule_id][intended_at] = Ending(*ending)
-            gone.add(run_id)
-        if backfills:
-            backfilling.add(run_id)
-        if replaces:
-            replaceable.discard(run_id)
-    active = {
-        schedule_id: tuple(
-            ActiveRun(
-                run.id,
-                run.window_start,
-                backfills=run.id in backfilling,
-                replaceable=run.id in replaceable and not run.stop_requested,
-                stops_at_once=run.status != "running",
-                stopping=run.stop_requested == "replaced",
-            )
-            for run in earlier
-            if run.id not in gone
-        )
-        for schedule_id, earlier in found.items()
-    }
-    return active, ended
-
-
 def _moment(now: datetime) -> dict[str, object]:
     return {"now": now, "resting_since": now - set_aside.REST, "tzdata": records.TZDATA_VERSION}
-
-
-def _array(ids: Sequence[UUID]) -> str:
-    return "{" + ",".join([each.hex for each in ids]) + "}"
-
-
-def _rows(sql: str, **parameters: object) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return cursor.fetchall()

@@ -2,13 +2,14 @@
 
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from schedules import records
 from schedules.models import Schedule
+from schedules.models.schedules import PROGRESS_FIELDS
 from schedules.policy import breaker, steps, zone_rules
-from schedules.policy.breaker import Ending
 from schedules.policy.decision import Decision
 from schedules.policy.terms import Progress, Rules, Situation
 from schedules.tick.claims import Batch, Claimed
@@ -26,24 +27,27 @@ class Plan(NamedTuple):
     schedules: list[Claimed]
 
 
+class _Position(NamedTuple):
+    """All that a decision depends on."""
+
+    row: tuple[Any, ...]  # Claimed, from `enabled` on.
+    situation: Situation
+    reviewed: tuple[Any, ...]  # Its progress, once the breaker has seen the runs that ended.
+    trips: bool
+
+
+_SHARED = Claimed._fields.index("enabled")
+_as_tuple = attrgetter(*PROGRESS_FIELDS)
+
+
 def make(batch: Batch, now: datetime) -> tuple[list[Plan], dict[UUID, Exception]]:
     """Return the plans, and the error of each schedule for which none could be made."""
-    plans: dict[tuple[Any, ...], Plan] = {}
+    plans: dict[_Position, Plan] = {}
     faults = {}
     for schedule in batch.schedules:
-        situation = Situation(
-            schedule.organization_id in batch.frozen,
-            schedule.version_id in batch.fanning_out,
-            batch.active.get(schedule.id, ()),
-            schedule.ran_through,
-            batch.requested.get(schedule.id, ()),
-        )
-        endings = tuple(batch.ended[schedule.id].values()) if schedule.id in batch.ended else ()
-        position = (schedule[_POSITION:], situation, endings)
         try:
-            if schedule.version_id is None and schedule.enabled:
-                raise LookupError("Its workflow has no published version.")
-            plan = plans.get(position) or plans.setdefault(position, _plan(schedule, batch, situation, endings, now))
+            position = _position(schedule, batch)
+            plan = plans.get(position) or plans.setdefault(position, _plan(schedule, position, batch, now))
         except Exception as fault:
             faults[schedule.id] = fault
         else:
@@ -51,23 +55,36 @@ def make(batch: Batch, now: datetime) -> tuple[list[Plan], dict[UUID, Exception]
     return list(plans.values()), faults
 
 
-# The fields from here on are all that `_plan` may read of a schedule.
-_POSITION = Claimed._fields.index("enabled")
+def _position(schedule: Claimed, batch: Batch) -> _Position:
+    if schedule.version_id is None and schedule.enabled:
+        raise LookupError("Its workflow has no published version.")
+    situation = Situation(
+        schedule.organization_id in batch.frozen,
+        schedule.version_id in batch.fanning_out,
+        batch.earlier.active.get(schedule.id, ()),
+        schedule.ran_through,
+        batch.requested.get(schedule.id, ()),
+    )
+    if not (ended := batch.earlier.ended.get(schedule.id)):
+        return _Position(schedule[_SHARED:], situation, schedule.progress, False)
+    progress = Progress(*schedule.progress)
+    trips = breaker.review(progress, ended.values(), max_failures=Rules._make(schedule.rules).max_failures)
+    return _Position(schedule[_SHARED:], situation, _as_tuple(progress), trips and schedule.enabled)
 
 
-def _plan(schedule: Claimed, batch: Batch, situation: Situation, endings: tuple[Ending, ...], now: datetime) -> Plan:
-    rules, progress = Rules._make(schedule.rules), Progress(*schedule.progress)
+def _plan(schedule: Claimed, position: _Position, batch: Batch, now: datetime) -> Plan:
+    rules, progress = Rules._make(schedule.rules), Progress(*position.reviewed)
     cron, zone, starts_at, ends_at, calendar_id, on_day_off = schedule.timetable
     timetable = _timetable(cron, zone, starts_at, ends_at, batch.days_off.get(calendar_id), on_day_off)
-    decision = Decision(rules, timetable, progress, situation, now)
-    trips = breaker.review(progress, endings, max_failures=rules.max_failures) and schedule.enabled
+    decision = Decision(rules, timetable, progress, position.situation, now)
     if schedule.replans and progress.next_run_at:
         progress.next_run_at = zone_rules.recompute(
             timetable, progress.next_run_at, dealt_with=schedule.replan_from, now=now
         )
-    if schedule.enabled and not trips and (decision.oldest_due() or situation.requested):
+    has_work = decision.oldest_due() or position.situation.requested or progress.deferred_for
+    if schedule.enabled and has_work and not position.trips:
         if rules.catch_up not in _CATCH_UPS or rules.overlap not in _OVERLAPS:
             raise ValueError(f"Unknown policy: catch_up is {rules.catch_up!r} and overlap is {rules.overlap!r}.")
         steps.decide(decision)
-    changes_row = schedule.needs_rewrite or progress != Progress(*schedule.progress)
-    return Plan(decision, records.entries(decision), changes_row, trips, [])
+    changes_row = schedule.needs_rewrite or _as_tuple(progress) != schedule.progress
+    return Plan(decision, records.entries(decision), changes_row, position.trips, [])

@@ -1,7 +1,7 @@
 """Write a batch's plans: runs, occurrences, history and cursors, each kind in one statement."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -12,10 +12,11 @@ from schedules import records, switch
 from schedules.models import Schedule
 from schedules.models.schedules import PROGRESS_FIELDS
 from schedules.policy import jitter, overlap
-from schedules.policy.breaker import Ending
 from schedules.policy.decision import Decision
-from schedules.policy.terms import Admission
+from schedules.policy.terms import Admission, RunKey
+from schedules.tick import sql
 from schedules.tick.claims import Claimed
+from schedules.tick.earlier_runs import EarlierRuns
 from schedules.tick.plans import Plan
 from synapse import ids
 from synapse.accounts.actors import Actor
@@ -27,36 +28,46 @@ _COPY_OCCURRENCES = "COPY schedules_occurrence (schedule_id, intended_at, run_id
 _COLUMNS = [field for field in Schedule._meta.fields if field.name in PROGRESS_FIELDS]
 _ADVANCE = f"""
     UPDATE schedules_schedule SET {", ".join(f"{name} = plan.{name}" for name in PROGRESS_FIELDS)},
-        tzdata_version = %s, set_aside_at = NULL, set_aside_error = ''
-    FROM json_to_recordset(%s) AS plan(
+        tzdata_version = %(tzdata)s, set_aside_at = NULL, set_aside_error = ''
+    FROM json_to_recordset(%(plans)s) AS plan(
         ids uuid[], {", ".join(f"{field.name} {field.db_type(connection)}" for field in _COLUMNS)}
     )
     WHERE id = ANY(plan.ids)
 """
 
-_KEYS = "(schedule_id, intended_at) IN (SELECT * FROM unnest(%s::uuid[], %s::timestamptz[]))"
+_KEYS = "(schedule_id, intended_at) IN (SELECT * FROM unnest(%(ids)s::uuid[], %(times)s::timestamptz[]))"
 _MARK_REVIEWED = f"UPDATE schedules_occurrence SET reviewed = true WHERE {_KEYS}"
 _FORGET_REQUESTED = f"DELETE FROM schedules_requestedtime WHERE {_KEYS}"
 
 
-def apply(plans: Sequence[Plan], ended: Mapping[UUID, Mapping[datetime, Ending]], now: datetime) -> None:
-    if replaced := [run.id for plan in plans for run in plan.decision.replaced if run.id]:
+def apply(plans: Sequence[Plan], earlier: EarlierRuns, now: datetime) -> None:
+    replaced = [
+        _earlier_ids(schedule, earlier)[run.key]
+        for plan in plans
+        for run in plan.decision.replaced
+        for schedule in plan.schedules
+    ]
+    if replaced:
         runs.replace(replaced, now=now)
-    _accept(plans)
+    _accept(plans, earlier)
     _advance([plan for plan in plans if plan.changes_row])
-    if ended:
+    if earlier.ended:
         decided = (schedule.id for plan in plans for schedule in plan.schedules)
-        _for_keys(_MARK_REVIEWED, [(each, planned) for each in decided for planned in ended.get(each, ())])
+        _for_keys(_MARK_REVIEWED, [(each, planned) for each in decided for planned in earlier.ended.get(each, ())])
     for plan in plans:
         if plan.trips:
             _trip(plan)
 
 
-def _accept(plans: Sequence[Plan]) -> None:
+def _earlier_ids(schedule: Claimed, earlier: EarlierRuns) -> dict[RunKey, UUID]:
+    return dict(enumerate(earlier.active_ids.get(schedule.id, ())))
+
+
+def _accept(plans: Sequence[Plan], earlier: EarlierRuns) -> None:
     new_runs, occurrences, events, requested = [], [], [], []
     for plan in plans:
         for schedule in plan.schedules if plan.entries else ():
-            run_ids = {}
+            run_ids = _earlier_ids(schedule, earlier)
             for admission in plan.decision.admissions:
                 run = _new_run(schedule, admission, plan.decision)
                 new_runs.append(run)
@@ -104,18 +115,17 @@ def _new_run(schedule: Claimed, admission: Admission, decision: Decision) -> New
 def _advance(plans: Sequence[Plan]) -> None:
     rows = [
         {name: getattr(plan.decision.progress, name) for name in PROGRESS_FIELDS}
-        | {"ids": [schedule.id.hex for schedule in plan.schedules]}
+        | {"ids": ids.array(schedule.id for schedule in plan.schedules)}
         for plan in plans
     ]
     if rows:
-        with connection.cursor() as cursor:
-            cursor.execute(_ADVANCE, [records.TZDATA_VERSION, json.dumps(rows, default=str)])
+        sql.execute(_ADVANCE, tzdata=records.TZDATA_VERSION, plans=json.dumps(rows, default=str))
 
 
-def _for_keys(sql: str, keys: Sequence[tuple[UUID, datetime]]) -> None:
+def _for_keys(statement: str, keys: Sequence[tuple[UUID, datetime]]) -> None:
     if keys:
-        with connection.cursor() as cursor:
-            cursor.execute(sql, [list(column) for column in zip(*keys, strict=True)])
+        schedule_ids, times = zip(*keys, strict=True)
+        sql.execute(statement, ids=ids.array(schedule_ids), times=list(times))
 
 
 def _trip(plan: Plan) -> None:

@@ -1,3 +1,4 @@
+import gc
 import json
 from argparse import ArgumentParser
 from dataclasses import asdict
@@ -19,6 +20,7 @@ class Command(BaseCommand):
         periodic.add_argument(parser)
 
     def handle(self, *, as_json: bool, every: timedelta | None, **options: Any) -> None:
+        gc.freeze()  # A burst sets off many collections, which need not go through all that Django has loaded.
         periodic.run(lambda: self._report(tick.run(), as_json=as_json, repeating=every is not None), every=every)
 
     def _report(self, tally: tick.Tally, *, as_json: bool, repeating: bool) -> None:
