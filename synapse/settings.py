@@ -81,6 +81,8 @@ MIDDLEWARE = [
     "synapse.web.health.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "synapse.web.screening.refuse_malformed",
+    "synapse.web.cors.ListedOrigins",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -132,11 +134,16 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["synapse.web.api.parsers.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "synapse.web.api.paging.Paging",
-    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_FILTER_BACKENDS": ["synapse.web.api.filters.Filters"],
+    "DEFAULT_SCHEMA_CLASS": "synapse.web.api.schema.Schema",
     "EXCEPTION_HANDLER": "synapse.web.api.problems.respond",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
+
+CORS_URLS_REGEX = r"^/api/v1/me/"
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key"]
+CORS_EXPOSE_HEADERS = ["retry-after"]
+CORS_PREFLIGHT_MAX_AGE = 600
 
 SPECTACULAR_SETTINGS = {
     "TITLE": "Synapse",
@@ -145,6 +152,9 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],  # Choices stay inline: as components, every two fields named "status" would clash.
+    "GET_LIB_DOC_EXCLUDES": "synapse.web.api.schema.framework_classes",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

@@ -2,9 +2,11 @@
 
 from typing import Any, TypeVar
 
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
 from django.utils.text import camel_case_to_spaces
 
+from synapse import storable
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import Owned
 from synapse.errors import Conflict
@@ -18,6 +20,7 @@ def save(actor: Actor, row: Row) -> Row:
     creating = row._state.adding
     if creating and isinstance(row, Owned):
         row.organization = actor.organization
+    _check_json(row)
     row.full_clean(validate_constraints=False)
     row.validate_constraints()
     stored = {} if creating else _values(type(row)._base_manager.select_for_update(no_key=True).get(pk=row.pk))
@@ -56,3 +59,12 @@ def kind_of(row: models.Model) -> str:
 def _values(row: models.Model) -> dict[str, Any]:
     fields = [field for field in row._meta.fields if not field.primary_key and not field.generated]
     return {field.name: field.value_from_object(row) for field in fields}
+
+
+def _check_json(row: models.Model) -> None:
+    for field in row._meta.fields:
+        if isinstance(field, models.JSONField):
+            try:
+                storable.check(field.value_from_object(row))
+            except ValidationError as error:
+                raise ValidationError({field.name: error.messages}) from None

@@ -37,3 +37,16 @@ def bootstrap(*, key: str, email: str) -> Bootstrapped:
     member = changes.save(system, Member(user=user, roles=Role.values))
     _, api_key = api_keys.mint(Actor.of(member), name="bootstrap", roles=Role.values)
     return Bootstrapped(organization, member, password, api_key)
+
+
+@transaction.atomic
+def set_frozen(actor: Actor, frozen: bool) -> Organization:
+    """A freeze defers every schedule and holds every unsent write."""
+    organization = locked(actor)
+    organization.frozen = frozen
+    return changes.save(actor, organization)
+
+
+def locked(actor: Actor) -> Organization:
+    """Read afresh for a change, so that editing a policy cannot undo a freeze made meanwhile."""
+    return Organization.objects.select_for_update(no_key=True).get(pk=actor.organization.pk)

@@ -22,15 +22,16 @@ class Right(StrEnum):
     AUTHOR = "author"
     OPERATE = "operate"
     APPROVE = "approve"
+    HOLD_KEYS = "hold_keys"  # Make and revoke API keys of one's own, in the admin.
     ADMINISTER = "administer"
 
 
 _RIGHTS: dict[str, set[Right]] = {
     Role.VIEWER: {Right.READ},
     Role.AUDITOR: {Right.READ, Right.READ_CONTENT, Right.AUDIT},
-    Role.AUTHOR: {Right.READ, Right.READ_CONTENT, Right.AUTHOR},
-    Role.OPERATOR: {Right.READ, Right.READ_CONTENT, Right.OPERATE},
-    Role.APPROVER: {Right.READ, Right.READ_CONTENT, Right.APPROVE},
+    Role.AUTHOR: {Right.READ, Right.READ_CONTENT, Right.AUTHOR, Right.HOLD_KEYS},
+    Role.OPERATOR: {Right.READ, Right.READ_CONTENT, Right.OPERATE, Right.HOLD_KEYS},
+    Role.APPROVER: {Right.READ, Right.READ_CONTENT, Right.APPROVE, Right.HOLD_KEYS},
     Role.ADMIN: set(Right),
 }
 

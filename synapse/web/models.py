@@ -15,3 +15,14 @@ class Answer(Owned):
 
     def __str__(self) -> str:
         return self.request_hash
+
+
+class Tally(models.Model):
+    """How often something has happened in its current window, for rate limits that hold across processes."""
+
+    name = models.CharField(max_length=64, primary_key=True)  # A hash, since it may stand for an email or an address.
+    count = models.IntegerField()
+    resets_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,13 +1,15 @@
 from synapse.accounts.models.bases import HoldsSecret, Keyed, Owned
-from synapse.accounts.models.customers import CostCenter, EndUser, Tenant
+from synapse.accounts.models.customers import CostCenter, EndUser, EndUserToken, Tenant
 from synapse.accounts.models.organizations import Organization
-from synapse.accounts.models.people import ApiKey, Member, User
+from synapse.accounts.models.people import ApiKey, Invitation, Member, User
 
 __all__ = [
     "ApiKey",
     "CostCenter",
     "EndUser",
+    "EndUserToken",
     "HoldsSecret",
+    "Invitation",
     "Keyed",
     "Member",
     "Organization",

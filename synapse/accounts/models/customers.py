@@ -1,13 +1,19 @@
+import json
+
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from synapse.accounts.models.bases import Keyed
+from synapse.accounts.models.bases import Keyed, Owned
 from synapse.columns import ZoneField
+
+MAX_ATTRIBUTES_BYTES = 64 * 1024
 
 
 def validate_attributes(attributes: object) -> None:
     if not isinstance(attributes, dict):
         raise ValidationError('Attributes are names with values, such as {"plan": "pro"}.')
+    if len(json.dumps(attributes, default=str)) > MAX_ATTRIBUTES_BYTES:
+        raise ValidationError(f"Attributes can be at most {MAX_ATTRIBUTES_BYTES >> 10} KB in all.")
 
 
 class Tenant(Keyed):
@@ -45,3 +51,16 @@ class EndUser(Keyed):
         key = self.key.lower()
         if key in ("shared", "anonymous") or key.startswith("system:"):
             raise ValidationError({"key": f'"{self.key}" does not name one person. Use the id of a real end user.'})
+
+
+class EndUserToken(Owned):
+    """Lets one end user reach /api/v1/me/. Only its hash is stored."""
+
+    end_user = models.ForeignKey(EndUser, models.CASCADE, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    audited_values = ("end_user", "expires_at")
+
+    def __str__(self) -> str:
+        return f"token {self.pk}"

@@ -1,9 +1,15 @@
+import re
 from datetime import timedelta
 
 from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ValidationError
 from django.db import models
 
 from synapse.columns import ZoneField, validate_key
+
+SHORTEST_RETENTION = timedelta(days=1)
+
+_ORIGIN = re.compile(r"(https?://(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::[0-9]{1,5})?)/?")
 
 
 class Organization(models.Model):
@@ -40,3 +46,19 @@ class Organization(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        for name in ("payload_retention", "content_retention"):
+            if (kept_for := getattr(self, name)) is not None and kept_for < SHORTEST_RETENTION:
+                raise ValidationError({name: 'Keep these for at least a day: "1d".'})
+        self.allowed_origins = list(dict.fromkeys(map(_origin, self.allowed_origins or ())))
+
+
+def _origin(typed: str) -> str:
+    """Spell an origin as browsers send it."""
+    found = _ORIGIN.fullmatch(typed.strip().lower())
+    if found is None:
+        raise ValidationError(
+            {"allowed_origins": f'"{typed}" is not an origin. Write it as https://app.example.com, with no path or *.'}
+        )
+    return found[1].removesuffix(":443" if found[1].startswith("https:") else ":80")

@@ -70,3 +70,20 @@ class ApiKey(Owned):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Invitation(Owned):
+    """An offer of membership. Only its link's hash is stored, and accepting it removes the row."""
+
+    email = models.EmailField()
+    roles = ArrayField(models.CharField(max_length=20, choices=Role.choices))
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField(editable=False)
+
+    audited_values = ("roles", "expires_at")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "email"], name="one_invitation_each")]
+
+    def __str__(self) -> str:
+        return self.email

@@ -5,12 +5,13 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.forms.fields import InvalidJSONInput
 from django.forms.renderers import BaseRenderer
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from unfold.widgets import UnfoldAdminTextInputWidget
 
-from synapse import durations, zones
+from synapse import durations, storable, zones
 from synapse.errors import Conflict
 
 
@@ -23,6 +24,23 @@ class DurationField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         text = super().to_python(value)
         return durations.parse(text) if text else None
+
+
+class JSONField(forms.JSONField):
+    def to_python(self, value: Any) -> Any:
+        try:
+            parsed = super().to_python(value)
+        except (RecursionError, ValueError):
+            raise ValidationError("This JSON is nested too deeply, or holds a number that is too long.") from None
+        storable.check(parsed)
+        return parsed
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        try:
+            self.to_python(data)
+        except ValidationError:
+            return InvalidJSONInput(data)  # Shown again as it was typed.
+        return super().bound_data(data, initial)
 
 
 class ZoneInput(UnfoldAdminTextInputWidget):

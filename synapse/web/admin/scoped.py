@@ -18,23 +18,23 @@ from synapse.accounts.roles import Right
 from synapse.columns import ZoneField
 from synapse.errors import Conflict
 from synapse.web.admin import forms, operations
+from synapse.web.admin.lists import ScopedRelatedFilter, UncountedPaginator
 from synapse.web.admin.membership import actor_of, is_member
-
-
-class ScopedRelatedFilter(admin.RelatedFieldListFilter):
-    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return field.get_choices(include_blank=False, limit_choices_to={"organization": actor_of(request).organization})
 
 
 class ScopedAdmin(ModelAdmin):
     read_right = Right.READ
     write_right: Right | None = Right.ADMINISTER  # None where rows are never added, edited or deleted by hand.
     content_fields: tuple[str, ...] = ()  # Left out of lists, pages, filters and searches for a viewer.
+    counts_rows = True  # False for a big table: its list has Previous and Next, and no total.
 
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
     actions: Any = ()  # An action of a subclass names its right: `permissions=["change"]`.
     change_form_outer_before_template = "admin/operation_buttons.html"
     formfield_overrides = {
         models.DurationField: {"form_class": forms.DurationField, "widget": forms.DurationField.widget},
+        models.JSONField: {"form_class": forms.JSONField},
         ZoneField: {"widget": forms.ZoneInput},
     }
 
@@ -124,8 +124,8 @@ class ScopedAdmin(ModelAdmin):
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
             return super().delete_view(request, *args, **kwargs)
-        except Conflict as refusal:
-            messages.error(request, refusal.message)
+        except (ValidationError, Conflict) as refusal:
+            messages.error(request, refusal.message if isinstance(refusal, Conflict) else " ".join(refusal.messages))
             return redirect(request.path)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
@@ -137,6 +137,11 @@ class ScopedAdmin(ModelAdmin):
     log_addition = log_change = log_deletions = _log_nothing
 
     # Pages and buttons
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any, **kwargs: Any) -> Any:
+        if self.counts_rows:
+            return super().get_paginator(request, queryset, per_page, *args, **kwargs)
+        return UncountedPaginator(queryset, per_page, page=request.GET.get("p", "1"))
 
     def get_urls(self) -> list[URLPattern]:
         mine = [

@@ -8,7 +8,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from synapse.accounts import api_keys
+from synapse.accounts import api_keys, end_user_tokens
 from synapse.accounts.actors import Actor
 
 
@@ -23,6 +23,8 @@ class ApiKeyAuthentication(BaseAuthentication):
         if not token:
             return None
         actor = api_keys.authenticate(token)
+        if actor is None and token.startswith(end_user_tokens.PREFIX):
+            raise AuthenticationFailed("An end user's token reaches only /api/v1/me/. This route needs an API key.")
         if actor is None:
             raise AuthenticationFailed("This API key is unknown, expired or revoked.")
         return actor.user, actor

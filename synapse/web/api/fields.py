@@ -55,5 +55,10 @@ class KeyField(serializers.SlugRelatedField):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"slug_field": "key", **kwargs})
 
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, bool) or not isinstance(data, str | int):
+            raise serializers.ValidationError("Give its key, as text.")
+        return super().to_internal_value(str(data).strip())
+
     def get_queryset(self) -> QuerySet:
         return super().get_queryset().filter(organization=self.context["actor"].organization)

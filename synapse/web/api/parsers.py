@@ -1,5 +1,3 @@
-import math
-import re
 from collections.abc import Mapping
 from io import BytesIO
 from typing import IO, Any
@@ -9,10 +7,7 @@ from django.core.exceptions import RequestDataTooBig
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
-MAX_DEPTH = 40
-
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_TOO_DEEP = f"JSON can be nested at most {MAX_DEPTH} levels deep."
+from synapse import storable
 
 
 class BoundedJSONParser(JSONParser):
@@ -27,20 +22,6 @@ class BoundedJSONParser(JSONParser):
         try:
             data = super().parse(BytesIO(body), media_type)
         except RecursionError:
-            raise ParseError(_TOO_DEEP) from None
-        _check(data, 0)
+            raise ParseError(storable.TOO_DEEP) from None
+        storable.check(data)
         return data
-
-
-def _check(value: Any, depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise ParseError(_TOO_DEEP)
-    if isinstance(value, str) and _UNSTORABLE.search(value):
-        raise ParseError("Text cannot hold a NUL character (\\u0000) or half of a surrogate pair. Remove it.")
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ParseError("A number is too large.")
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        for item in value:
-            _check(item, depth + 1)

@@ -36,9 +36,9 @@ def respond(error: Exception, context: dict[str, Any]) -> Response | None:
         return None
     if isinstance(error, exceptions.ValidationError):
         errors: dict[str, list[str]] = {}
-        for field, message in _flatten(error.detail, ()):
+        for field, message in flatten(error.detail):
             errors.setdefault(field or "non_field_errors", []).append(message)
-        detail = " ".join(f"{field}: {text}" if field else text for field, text in _flatten(error.detail, ()))
+        detail = " ".join(f"{field}: {text}" if field else text for field, text in flatten(error.detail))
         response.data = document(400, "invalid", detail, errors)
     else:
         response.data = document(response.status_code, str(error.get_codes()), str(error.detail))
@@ -53,7 +53,16 @@ def refusal(status: int, code: str, detail: str) -> exceptions.APIException:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _for_api(request, 400, "invalid", "The request is malformed.") or defaults.bad_request(request, exception)
+    match exception:
+        case django_errors.BadRequest():
+            detail = str(exception)
+        case django_errors.DisallowedHost():
+            detail = "Synapse does not answer to this host name. Set SYNAPSE_PUBLIC_URL, or add it to ALLOWED_HOSTS."
+        case django_errors.RequestDataTooBig():
+            detail = _too_large()
+        case _:
+            detail = "The request is malformed."
+    return _for_api(request, 400, "invalid", detail) or HttpResponse(detail, status=400, content_type="text/plain")
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -80,21 +89,27 @@ def _translate(error: Exception) -> Exception:
             return refusal(409, error.code, error.message)
         case Http404():
             return exceptions.NotFound()
+        case exceptions.UnsupportedMediaType():
+            return refusal(415, "unsupported_media_type", 'Send JSON, with "Content-Type: application/json".')
+        case exceptions.NotAuthenticated():
+            error.detail = exceptions.ErrorDetail('Send a key as "Authorization: Bearer KEY".', "not_authenticated")
         case django_errors.PermissionDenied():
             return exceptions.PermissionDenied(*error.args)
         case django_errors.RequestDataTooBig():
-            return refusal(
-                413, "too_large", f"A request can be at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MB."
-            )
+            return refusal(413, "too_large", _too_large())
     return error
 
 
-def _flatten(detail: Any, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _too_large() -> str:
+    return f"A request can be at most {(settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0) >> 20} MB."
+
+
+def flatten(detail: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
     if isinstance(detail, dict):
         for name, inner in detail.items():
-            yield from _flatten(inner, path if name in ("__all__", "non_field_errors") else (*path, str(name)))
+            yield from flatten(inner, path if name in ("__all__", "non_field_errors") else (*path, str(name)))
     elif isinstance(detail, list):
         for inner in detail:
-            yield from _flatten(inner, path)
+            yield from flatten(inner, path)
     else:
         yield ".".join(path), str(detail)

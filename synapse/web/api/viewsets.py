@@ -22,7 +22,7 @@ class ScopedViewSet(viewsets.GenericViewSet):
     right: Right | None = None
     stores_answer = True  # False for an action that mints a credential or calls out: `@action(…, stores_answer=False)`.
     ordering: tuple[str, ...] = ("-pk",)
-    lookup_value_regex = "[^/\\x00]+"
+    lookup_value_regex = "[^/]+"
 
     @property
     def actor(self) -> Actor:
@@ -32,6 +32,8 @@ class ScopedViewSet(viewsets.GenericViewSet):
         return self.right or (self.read_right if self.request.method in SAFE_METHODS else self.write_right)
 
     def get_queryset(self) -> QuerySet:
+        if getattr(self, "swagger_fake_view", False):  # The schema is made with no caller.
+            return super().get_queryset().none()
         return super().get_queryset().filter(organization_id=self.actor.organization.pk)
 
     def get_serializer_context(self) -> dict[str, Any]:

@@ -1,0 +1,114 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+
+from synapse import clock
+from synapse.accounts import api_keys, members
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import ApiKey, Member
+from synapse.accounts.roles import Right, Role
+from synapse.web.admin.membership import actor_of, is_member
+from synapse.web.admin.operations import operation
+from synapse.web.admin.scoped import ScopedAdmin
+
+_MAY = {
+    Role.VIEWER: "sees schedules and outcomes, but no content",
+    Role.AUDITOR: "reads everything, changes nothing",
+    Role.AUTHOR: "writes and publishes workflows",
+    Role.OPERATOR: "manages schedules and runs",
+    Role.APPROVER: "decides what may be sent",
+    Role.ADMIN: "does everything",
+}
+
+
+class RolesForm(forms.ModelForm):
+    roles = forms.MultipleChoiceField(
+        choices=[(role.value, f"{role.label}: {may}") for role, may in _MAY.items()],
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+    )
+
+
+class RolesAdmin(ScopedAdmin):
+    form = RolesForm
+    read_right = Right.AUDIT
+
+    @admin.display(description="roles")
+    def role_names(self, row: Any) -> str:
+        return ", ".join(Role(role).label for role in row.roles)
+
+    def show_once(self, request: HttpRequest, row: Any, **words: str) -> HttpResponse:
+        """In the answer itself: a message after a redirect would leave the secret in a cookie."""
+        return render(request, "admin/accounts/shown_once.html", self.page_context(request, row, **words))
+
+
+@admin.register(Member)
+class MemberAdmin(RolesAdmin):
+    list_display = ["__str__", "user__name", "role_names", "user__last_login"]
+    list_select_related = ["user"]
+    search_fields = ["user__email", "user__name"]
+    ordering = ["user__email"]
+    fields = ["user", "roles"]
+    readonly_fields = ["user"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Member, form: forms.BaseForm, change: bool) -> None:
+        members.save(actor_of(request), obj)
+
+    def delete_model(self, request: HttpRequest, obj: Member) -> None:
+        members.remove(actor_of(request), obj)
+
+
+@admin.register(ApiKey)
+class ApiKeyAdmin(RolesAdmin):
+    """Auditors and admins see every key; others, those they made."""
+
+    write_right = None
+    list_display = ["name", "prefix", "role_names", "made_by", "state", "created_at"]
+    list_select_related = ["made_by"]
+    search_fields = ["name", "prefix"]
+    add_fieldsets = [(None, {"fields": ["name", "roles", "expires_at"]})]
+    fields = ["name", "prefix", "role_names", "made_by", "created_at", "expires_at", "revoked_at"]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_view_permission(request) or self.has_add_permission(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return is_member(request) and actor_of(request).may(Right.HOLD_KEYS)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return list(self.fields) if obj else []
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        keys, actor = super().get_queryset(request), actor_of(request)
+        return keys if actor.may(Right.AUDIT) else keys.filter(made_by=actor.user)
+
+    def state(self, key: ApiKey) -> str:
+        if key.revoked_at:
+            return "Revoked"
+        return "Expired" if key.expires_at and key.expires_at <= clock.now() else "Active"
+
+    def save_model(self, request: HttpRequest, obj: ApiKey, form: forms.BaseForm, change: bool) -> None:
+        vars(request)["minted"] = api_keys.mint(actor_of(request), **form.cleaned_data)
+
+    def response_add(self, request: HttpRequest, obj: ApiKey, post_url_continue: Any = None) -> HttpResponse:
+        key, token = vars(request)["minted"]
+        advice = "Copy this key now. Synapse keeps only its hash, and cannot show it again."
+        return self.show_once(request, key, title="Your new API key", advice=advice, secret=token)
+
+    @operation(
+        "Revoke",
+        Right.HOLD_KEYS,
+        question="Whatever uses this key will stop working at once. This cannot be undone.",
+        when=lambda key: key.revoked_at is None,
+        variant="danger",
+    )
+    def revoke(self, actor: Actor, key: ApiKey) -> str:
+        api_keys.revoke(actor, key)
+        return "The key is revoked."

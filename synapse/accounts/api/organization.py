@@ -1,0 +1,44 @@
+from django.db import transaction
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts import organizations
+from synapse.accounts.models import Organization
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ScopedViewSet
+
+
+class OrganizationSerializer(ModelSerializer):
+    class Meta:
+        model = Organization
+        fields = ["key", "name", *Organization.audited_values]
+        read_only_fields = ["key"]
+
+
+class OrganizationViewSet(ScopedViewSet):
+    """The caller's organization and its policies."""
+
+    serializer_class = OrganizationSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        return Response(self.get_serializer(self.actor.organization).data)
+
+    @transaction.atomic
+    def partial_update(self, request: Request) -> Response:
+        serializer = self.get_serializer(organizations.locked(self.actor), data=request.data, partial=True)
+        serializer.is_valid(raise_exception=True)
+        serializer.save()
+        return Response(serializer.data)
+
+    @extend_schema(request=None)
+    def freeze(self, request: Request) -> Response:
+        """Defer every schedule and hold every unsent write."""
+        self.validated(Serializer)
+        return Response(self.get_serializer(organizations.set_frozen(self.actor, True)).data)
+
+    @extend_schema(request=None)
+    def unfreeze(self, request: Request) -> Response:
+        """End the freeze. Each schedule catches up by its own policy."""
+        self.validated(Serializer)
+        return Response(self.get_serializer(organizations.set_frozen(self.actor, False)).data)

@@ -1,0 +1,76 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts import api_keys, members
+from synapse.accounts.models import ApiKey, Member
+from synapse.accounts.roles import Right
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ReadOnlyViewSet
+
+
+class MemberSerializer(ModelSerializer):
+    email = serializers.EmailField(source="user.email", read_only=True)
+    name = serializers.CharField(source="user.name", read_only=True)
+
+    class Meta:
+        model = Member
+        fields = ["email", "name", "roles"]
+
+    def store(self, row: Member) -> None:
+        members.save(self.actor, row)
+
+
+class MemberViewSet(mixins.UpdateModelMixin, mixins.DestroyModelMixin, ReadOnlyViewSet):
+    """People who sign in to the admin. The last admin can be neither removed nor demoted."""
+
+    queryset = Member.objects.select_related("user")
+    serializer_class = MemberSerializer
+    read_right = Right.AUDIT
+    lookup_field = "user__email__iexact"
+    lookup_url_kwarg = "email"
+    ordering = ("pk",)
+
+    def perform_destroy(self, instance: Member) -> None:
+        members.remove(self.actor, instance)
+
+
+class ApiKeySerializer(ModelSerializer):
+    made_by = serializers.EmailField(source="made_by.email", read_only=True)
+
+    class Meta:
+        model = ApiKey
+        fields = ["id", "name", "roles", "prefix", "made_by", "created_at", "expires_at", "revoked_at"]
+
+
+class NewApiKeySerializer(ApiKeySerializer):
+    api_key = serializers.CharField(read_only=True, help_text="Shown this once.")
+
+    class Meta(ApiKeySerializer.Meta):
+        fields = [*ApiKeySerializer.Meta.fields, "api_key"]
+
+
+class ApiKeyViewSet(ReadOnlyViewSet):
+    """A key acts with those of its roles that its maker still has."""
+
+    queryset = ApiKey.objects.select_related("made_by")
+    serializer_class = ApiKeySerializer
+    read_right = Right.AUDIT
+    stores_answer = False
+
+    @extend_schema(request=ApiKeySerializer, responses={201: NewApiKeySerializer})
+    def create(self, request: Request) -> Response:
+        key, token = api_keys.mint(self.actor, **self.validated(ApiKeySerializer))
+        return Response({**self.shown(ApiKeySerializer, key), "api_key": token}, status=201)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True, stores_answer=True)
+    def revoke(self, request: Request, **kwargs: Any) -> Response:
+        self.validated(Serializer)
+        key = self.get_object()
+        api_keys.revoke(self.actor, key)
+        return Response(self.shown(ApiKeySerializer, key))

@@ -1,0 +1,20 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from synapse.accounts.api import customers, events, people
+from synapse.accounts.api.organization import OrganizationViewSet
+
+router = SimpleRouter()
+router.register("members", people.MemberViewSet)
+router.register("api-keys", people.ApiKeyViewSet)
+router.register("tenants", customers.TenantViewSet)
+router.register("end-users", customers.EndUserViewSet)
+router.register("cost-centers", customers.CostCenterViewSet)
+router.register("audit-events", events.EventViewSet)
+
+urlpatterns = [
+    path("organization/", OrganizationViewSet.as_view({"get": "retrieve", "patch": "partial_update"})),
+    path("organization/freeze/", OrganizationViewSet.as_view({"post": "freeze"})),
+    path("organization/unfreeze/", OrganizationViewSet.as_view({"post": "unfreeze"})),
+    *router.urls,
+]

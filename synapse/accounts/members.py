@@ -1,0 +1,42 @@
+"""Change or end a membership. An organization always keeps an admin."""
+
+from django.db import connection, transaction
+
+from synapse import clock
+from synapse.accounts import changes
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import ApiKey, Member
+from synapse.accounts.roles import Role
+from synapse.errors import Conflict
+
+
+@transaction.atomic
+def save(actor: Actor, member: Member) -> None:
+    if Role.ADMIN not in member.roles:
+        _require_another_admin(member)
+    changes.save(actor, member)
+
+
+@transaction.atomic
+def remove(actor: Actor, member: Member) -> None:
+    """Their keys are revoked too, or inviting them back would revive every key they ever made."""
+    _require_another_admin(member)
+    for key in ApiKey.objects.filter(organization=member.organization_id, made_by=member.user, revoked_at=None):
+        key.revoked_at = clock.now()
+        changes.save(actor, key)
+    changes.delete(actor, member)
+
+
+def _require_another_admin(member: Member) -> None:
+    _lock_members(member.organization_id)
+    admins = Member.objects.filter(
+        organization=member.organization_id, roles__contains=[Role.ADMIN], user__is_active=True
+    )
+    if list(admins.values_list("pk", flat=True)[:2]) == [member.pk]:
+        raise Conflict("This is the organization's last admin. Make someone else an admin first.", code="last_admin")
+
+
+def _lock_members(organization_id: int) -> None:
+    """Two admins who remove each other at once would otherwise each see the other remain."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"members:{organization_id}"])

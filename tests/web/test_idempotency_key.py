@@ -1,0 +1,88 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import connection
+from rest_framework.test import APIClient
+
+from synapse.accounts import changes
+from synapse.accounts.models import Tenant
+from synapse.web.api import idempotency
+from synapse.web.models import Answer
+from tests.support.processes import wait_until
+
+
+def post(api, body, route="tenants", key="first"):
+    return api.post(f"/api/v1/{route}/", body, headers={"Idempotency-Key": key})
+
+
+def test_a_repeat_gets_the_first_answer(api):
+    first, again = post(api, {"key": "a", "name": "A"}), post(api, {"name": "A", "key": "a"})
+
+    assert (again.status_code, again.json()) == (201, first.json())
+    assert again["Idempotent-Replayed"] == "true"
+
+
+def test_the_same_key_with_another_body_is_422(api):
+    post(api, {"key": "a"})
+
+    response = post(api, {"key": "b"})
+
+    assert (response.status_code, response.json()["code"]) == (422, "idempotency_key_reused")
+    assert Tenant.objects.count() == 1
+
+
+def test_a_key_belongs_to_one_caller_and_route(api, api_as):
+    post(api, {"key": "a"})
+
+    assert post(api_as("admin"), {"key": "b"}).status_code == 201
+    assert post(api, {"key": "c"}, route="cost-centers").status_code == 201
+
+
+def test_a_refusal_leaves_the_key_unused(api):
+    assert post(api, {"key": "a b"}).status_code == 400
+    assert post(api, {"key": "a"}).status_code == 201
+
+
+def test_a_key_is_forgotten_after_a_day(api, clock):
+    post(api, {"key": "a"})
+    clock.advance("24h")
+
+    assert post(api, {"key": "b"}).status_code == 201
+    clock.advance("24h")
+    idempotency.forget_expired()
+    assert not Answer.objects.exists()
+
+
+def test_an_overlong_key_is_refused(api):
+    assert post(api, {"key": "a"}, key="k" * 256).status_code == 400
+
+
+def test_a_repeat_that_arrives_during_the_first_waits_for_its_answer(transactional_db, api, monkeypatch):
+    save, saved, go_on = changes.save, threading.Event(), threading.Event()
+
+    def save_and_stall(actor, row):
+        save(actor, row)
+        saved.set()
+        go_on.wait(30)
+
+    def send():
+        try:
+            return post(APIClient(headers={"Authorization": f"Bearer {api.token}"}), {"key": "a"})
+        finally:
+            connection.close()
+
+    def someone_waits():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()[0]
+
+    monkeypatch.setattr(changes, "save", save_and_stall)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(send)
+        assert saved.wait(30)
+        second = pool.submit(send)
+        wait_until(someone_waits)
+        go_on.set()
+
+    assert [first.result().status_code, second.result().status_code] == [201, 201]
+    assert Tenant.objects.count() == 1
