@@ -24,7 +24,7 @@ MAX_DEPTH = 40
 Path = tuple[str | int, ...]
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _QUOTE_TEMPLATES = 'A value that starts with {{ needs quotes around it: "{{ … }}".'
 
@@ -164,7 +164,7 @@ class _Reader:
             self.document.blocks.add(path)
         if event.style is None and event.value.lower() in _WORDS:
             return _WORDS[event.value.lower()]
-        if event.style is None and _NUMBER.fullmatch(event.value):
+        if event.style is None and _NUMBER.fullmatch(event.value) and math.isfinite(float(event.value)):
             return json.loads(event.value)
         return self._text(event)
 

@@ -1,5 +1,9 @@
+from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-router = SimpleRouter()
+from workflows.api import workflows
 
-urlpatterns = router.urls
+router = SimpleRouter()
+router.register("workflows", workflows.WorkflowViewSet)
+
+urlpatterns = [path("schema/workflow/", workflows.document_schema, name="workflow-schema"), *router.urls]

@@ -14,6 +14,10 @@ class Workflow(Keyed):
 
     audited_values = ("key",)
 
+    @property
+    def has_unpublished_changes(self) -> bool:
+        return self.latest_version is None or self.draft != self.latest_version.source
+
 
 class Version(Owned):
     """A published copy of a workflow, which never changes."""

@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db.models import Model
+from django.http import HttpRequest, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_safe
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts.roles import Right
+from synapse.documents import DocumentError
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ConfigurationViewSet
+from workflows import definition, publishing
+from workflows.models import Version, Workflow
+
+
+@contextmanager
+def _faults_under_definition() -> Iterator[None]:
+    try:
+        yield
+    except DocumentError as error:
+        raise serializers.ValidationError({"definition": error.messages}) from None
+
+
+@extend_schema_field({"oneOf": [{"type": "string"}, {"type": "object", "additionalProperties": {}}]})
+class DraftField(serializers.Field):
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str | dict):
+            raise serializers.ValidationError("Give the workflow as YAML text or as a JSON object.")
+        return publishing.draft_text(data)
+
+    def to_representation(self, value: str) -> str:
+        return value
+
+
+class WorkflowSerializer(ModelSerializer):
+    definition = DraftField(source="draft", help_text="The draft, as YAML text or a JSON object. Returned as YAML.")
+    latest_version = serializers.IntegerField(source="latest_version.number", read_only=True, allow_null=True)
+    has_unpublished_changes = serializers.BooleanField(read_only=True)
+
+    class Meta:
+        model = Workflow
+        fields = ("key", "definition", "latest_version", "has_unpublished_changes")
+
+    def store(self, row: Workflow) -> None:
+        publishing.save_draft(self.actor, row, row.draft)
+
+
+class VersionSerializer(ModelSerializer):
+    version = serializers.IntegerField(source="number")
+    definition = serializers.JSONField()
+    footprint = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
+
+    class Meta:
+        model = Version
+        fields = ("version", "source", "definition", "scope", "fans_out", "footprint", "published_at", "published_by")
+
+
+class PublishedSerializer(Serializer):
+    version = serializers.IntegerField(source="number")
+
+
+class RollbackSerializer(Serializer):
+    version = serializers.IntegerField(required=False, min_value=1, help_text="By default, the one before the latest.")
+
+
+class FaultSerializer(Serializer):
+    line = serializers.IntegerField(allow_null=True)
+    message = serializers.CharField()
+
+
+class CheckSerializer(Serializer):
+    faults = FaultSerializer(many=True)
+
+
+class WorkflowViewSet(ConfigurationViewSet):
+    queryset = Workflow.objects.select_related("latest_version")
+    serializer_class = WorkflowSerializer
+    write_right = Right.AUTHOR
+
+    def perform_destroy(self, instance: Model) -> None:
+        assert isinstance(instance, Workflow)
+        publishing.delete(self.actor, instance)
+
+    @extend_schema(responses=CheckSerializer)
+    @action(detail=True)
+    def check(self, request: Request, key: str) -> Response:
+        """What would keep the draft from being published."""
+        workflow = self.get_object()
+        return Response(self.shown(CheckSerializer, {"faults": publishing.check(workflow, workflow.draft)}))
+
+    @extend_schema(request=None, responses=PublishedSerializer)
+    @action(detail=True, methods=["post"])
+    def publish(self, request: Request, key: str) -> Response:
+        """Check the draft and make it the latest version."""
+        self.validated(Serializer)
+        with _faults_under_definition():
+            return Response(self.shown(PublishedSerializer, publishing.publish(self.actor, self.get_object())))
+
+    @extend_schema(request=RollbackSerializer, responses=PublishedSerializer)
+    @action(detail=True, methods=["post"])
+    def rollback(self, request: Request, key: str) -> Response:
+        """Publish an earlier version again, under a new number."""
+        number = self.validated(RollbackSerializer).get("version")
+        with _faults_under_definition():
+            return Response(self.shown(PublishedSerializer, publishing.rollback(self.actor, self.get_object(), number)))
+
+    @extend_schema(responses=VersionSerializer(many=True))
+    @action(detail=True, ordering=("-number",))
+    def versions(self, request: Request, key: str) -> Response:
+        """Newest first."""
+        page = self.paginate_queryset(self.get_object().versions.all())
+        return self.get_paginated_response(self.shown(VersionSerializer, page, many=True))
+
+    @extend_schema(responses=VersionSerializer)
+    @action(detail=True, url_path="versions/(?P<number>[0-9]{1,9})")
+    def version(self, request: Request, key: str, number: int) -> Response:
+        return Response(self.shown(VersionSerializer, get_object_or_404(self.get_object().versions, number=number)))
+
+
+@require_safe
+def document_schema(request: HttpRequest) -> JsonResponse:
+    """For editors, which do not sign in. It is the same for everyone."""
+    return JsonResponse(definition.SCHEMA, json_dumps_params={"indent": 2}, content_type="application/schema+json")

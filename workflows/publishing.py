@@ -1,0 +1,168 @@
+"""Drafts, and the versions made from them. This module alone writes `Workflow.latest_version`."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.dispatch import Signal
+
+from synapse import clock, documents
+from synapse.accounts import changes
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.documents import Document, DocumentError, Fault
+from synapse.errors import Conflict
+from workflows import definition
+from workflows.catalog import Catalog
+from workflows.definition import Definition
+from workflows.models import Version, Workflow
+
+# Sent with `version` and `actor` inside the publishing transaction, while the workflow's row is locked.
+published = Signal()
+
+
+def draft_text(draft: str | dict[str, Any]) -> str:
+    """A draft as it is stored. It may be unfinished, but it must be YAML, with a mapping at the top."""
+    if not isinstance(draft, str):
+        draft = documents.dump(documents.from_value(draft).value)
+    draft = draft.replace("\r\n", "\n")
+    document = documents.load(draft)
+    if not isinstance(document.value, dict):
+        raise DocumentError(definition.faults(document))
+    return draft
+
+
+def save_draft(actor: Actor, workflow: Workflow, draft: str | dict[str, Any]) -> Workflow:
+    """Store a new workflow, or another draft of one. No run is affected until it is published."""
+    actor.require(Right.AUTHOR)
+    text = draft_text(draft)
+    with transaction.atomic():
+        if not workflow._state.adding:
+            _lock(workflow)  # Or a stale `latest_version` would be written back over a publish.
+        workflow.draft = text
+        return changes.save(actor, workflow)
+
+
+def check(workflow: Workflow, text: str) -> list[Fault]:
+    """Everything that would keep this text from being published, in the order of its lines."""
+    try:
+        _checked(Catalog(workflow), text)
+    except DocumentError as error:
+        return error.faults
+    return []
+
+
+@transaction.atomic
+def publish(actor: Actor, workflow: Workflow) -> Version:
+    """Make the draft the latest version. If neither it nor its tools have changed, that is the one there is."""
+    actor.require(Right.AUTHOR)
+    _lock(workflow)
+    return _publish(actor, workflow, workflow.draft)
+
+
+@transaction.atomic
+def rollback(actor: Actor, workflow: Workflow, number: int | None = None) -> Version:
+    """Publish an earlier version's text again, by default the one before the latest.
+
+    It is checked anew and takes today's tools: an author must not bring back a waiver that an admin has withdrawn.
+    """
+    actor.require(Right.AUTHOR)
+    _lock(workflow)
+    latest = workflow.latest_version
+    if latest is None or (number is None and latest.number == 1):
+        raise Conflict("There is no earlier version to go back to.", code="no_earlier_version")
+    earlier = workflow.versions.filter(number=latest.number - 1 if number is None else number).first()
+    if earlier is None:
+        raise ValidationError({"version": f"There is no version {number}. The latest is {latest.number}."})
+    if workflow.draft == latest.source:  # Otherwise it holds unpublished work, which stays.
+        save_draft(actor, workflow, earlier.source)
+    return _publish(actor, workflow, earlier.source, restores=earlier.number)
+
+
+@transaction.atomic
+def delete(actor: Actor, workflow: Workflow) -> None:
+    """Remove a workflow with its versions, unless a run or a schedule still needs them."""
+    actor.require(Right.AUTHOR)
+    _lock(workflow)
+    for version in workflow.versions.all():
+        changes.delete(actor, version)
+    changes.delete(actor, workflow)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a diff."""
+
+    change: str  # "same", "removed" or "added"; "gap" stands for lines left out.
+    text: str = ""
+    old_number: int | None = None
+    new_number: int | None = None
+
+
+def diff(old: Version | str | None, new: Version | str) -> list[Line]:
+    """The changed lines with a few around them, and nothing if there are none. Versions differ by their tools too."""
+    with_tools = isinstance(old, Version) and isinstance(new, Version) and old.tools != new.tools
+    before, after = _lines(old, with_tools), _lines(new, with_tools)
+    lines = []
+    for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(3):
+        lines.append(Line("gap"))
+        for tag, old_start, old_end, new_start, new_end in group:
+            olds, news = range(old_start, old_end), range(new_start, new_end)
+            if tag == "equal":
+                lines += [Line("same", before[i], i + 1, j + 1) for i, j in zip(olds, news, strict=True)]
+            else:
+                lines += [Line("removed", before[i], old_number=i + 1) for i in olds]
+                lines += [Line("added", after[j], new_number=j + 1) for j in news]
+    return lines[1:]
+
+
+def _lines(version: Version | str | None, with_tools: bool) -> list[str]:
+    if not isinstance(version, Version):
+        return (version or "").splitlines()
+    tools = documents.dump({"tools as published": version.tools}) if with_tools else ""
+    return [*version.source.splitlines(), *(f"# {line}" for line in tools.splitlines())]
+
+
+def _lock(workflow: Workflow) -> None:
+    try:
+        workflow.refresh_from_db(from_queryset=Workflow.objects.select_for_update(no_key=True))
+    except Workflow.DoesNotExist:
+        raise Conflict("Someone has just deleted this workflow.") from None
+
+
+def _checked(catalog: Catalog, text: str) -> Document:
+    document = documents.load(text)
+    if faults := [*definition.faults(document), *catalog.faults(document)]:
+        raise DocumentError(faults)
+    return document
+
+
+def _publish(actor: Actor, workflow: Workflow, source: str, **about: Any) -> Version:
+    catalog = Catalog(workflow)
+    document = _checked(catalog, source).value
+    meaning = Definition.from_json(document)
+    tools, footprint = catalog.tools_of(meaning), catalog.footprint(meaning)
+    latest = workflow.latest_version
+    if latest and (latest.source, latest.tools, latest.footprint) == (source, tools, footprint):
+        return latest
+    version = Version.objects.create(
+        organization_id=workflow.organization_id,
+        workflow=workflow,
+        number=latest.number + 1 if latest else 1,
+        source=source,
+        definition=document,
+        scope=meaning.scope,
+        fans_out=meaning.fan_out is not None,
+        footprint=footprint,
+        tools=tools,
+        published_at=clock.now(),
+        published_by=actor.label,
+    )
+    workflow.latest_version = version
+    workflow.save(update_fields=["latest_version"])
+    action = "workflow.rolled_back" if about else "workflow.published"
+    actor.record(action, workflow.pk, version=version.number, footprint=footprint, **about)
+    published.send(Version, version=version, actor=actor)
+    return version
