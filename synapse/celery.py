@@ -9,6 +9,7 @@ app = Celery("synapse", broker=settings.REDIS_URL or "memory://", fixups=[])
 app.conf.update(
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
+    broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 2},
     task_default_queue="synapse",
     task_ignore_result=True,
     task_publish_retry=False,

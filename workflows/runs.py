@@ -25,6 +25,7 @@ STATUS_OF = {
     Run.Outcome.APPROVAL_EXPIRED: Run.Status.FAILED,
     Run.Outcome.REJECTED: Run.Status.CANCELLED,
     Run.Outcome.REPLACED: Run.Status.CANCELLED,
+    Run.Outcome.SKIPPED: Run.Status.CANCELLED,
     Run.Outcome.CANCELLED: Run.Status.CANCELLED,
 }
 
@@ -105,6 +106,7 @@ def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, er
         stop_requested="",
         runnable_at=None,
         lease_expires_at=None,
+        calling=None,
         finished_at=now,
     )
     if status != Run.Status.COMPLETED:
@@ -118,9 +120,38 @@ def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, er
         trail.NewEvent(organization_id, now, f"run.{status}", by, "run", run_id, None, data)
         for run_id, organization_id, _ in ending
     )
-    for parent_id in {parent_id for _, _, parent_id in ending if parent_id}:
-        if not Run.objects.filter(parent=parent_id, status__in=Run.ACTIVE).exists():
-            wake(parent_id, Run.Wait.CHILDREN, now=now)
+    if parent_ids := {parent_id for _, _, parent_id in ending if parent_id}:
+        _wake_successors(run_ids, now=now)
+        for parent_id in parent_ids:
+            advance_children(parent_id, now=now)
+
+
+def advance_children(parent_id: UUID, *, now: datetime) -> None:
+    """Under the root's lock: let held-back children take the free places, or wake the parent after the last one."""
+    children = Run.objects.filter(parent=parent_id)
+    places = Run.objects.values_list("max_children", flat=True).get(pk=parent_id) or 0
+    places -= children.filter(Q(status="running") | Q(status="queued", runnable_at__isnull=False)).count()
+    if places <= 0:
+        return
+    next_in_line = children.filter(status=Run.Status.QUEUED, runnable_at=None).order_by("pk")[:places]
+    if released := Run.objects.filter(pk__in=list(next_in_line.values_list("pk", flat=True))).update(runnable_at=now):
+        hints.send_after_commit(released)
+    elif not children.filter(status__in=Run.ACTIVE).exists():
+        wake(parent_id, Run.Wait.CHILDREN, now=now)
+
+
+def _wake_successors(ended_children: list[UUID], *, now: datetime) -> None:
+    """They have other roots, so a locked one is not waited for: it looks again by itself within a minute."""
+    ended = Run.objects.filter(pk__in=ended_children)
+    waiting = Run.objects.filter(
+        schedule_id__in=ended.values("schedule_id"),
+        tenant__in=ended.values("tenant"),
+        parent__isnull=False,
+        status=Run.Status.WAITING,
+        waiting_for=Run.Wait.EARLIER_RUN,
+    )
+    free = waiting.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)
+    Run.objects.filter(pk__in=list(free)).update(runnable_at=now)
 
 
 def wake(run_id: UUID, waiting_for: Run.Wait, *, now: datetime) -> None:

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ("window_start", models.DateTimeField(null=True)),
                 ("window_end", models.DateTimeField(null=True)),
                 ("local_date", models.DateField(null=True)),
+                ("max_children", models.IntegerField(null=True)),
                 ("rehearsal", models.BooleanField(db_default=False)),
                 (
                     "status",
@@ -56,6 +57,7 @@ class Migration(migrations.Migration):
                             ("children", "its child runs"),
                             ("delivery", "a delivery whose fate is unknown"),
                             ("freeze", "the freeze to end"),
+                            ("earlier_run", "the same tenant's earlier run"),
                             ("budget", "other requests under the same budget"),
                             ("connection", "a busy connection"),
                         ],
@@ -74,6 +76,7 @@ class Migration(migrations.Migration):
                             ("approval_expired", "Approval expired"),
                             ("rejected", "Rejected"),
                             ("replaced", "Replaced"),
+                            ("skipped", "Skipped"),
                             ("cancelled", "Cancelled"),
                         ],
                         db_default="",
@@ -94,6 +97,7 @@ class Migration(migrations.Migration):
                             ("approval_expired", "Approval expired"),
                             ("rejected", "Rejected"),
                             ("replaced", "Replaced"),
+                            ("skipped", "Skipped"),
                             ("cancelled", "Cancelled"),
                         ],
                         db_default="",
@@ -102,6 +106,7 @@ class Migration(migrations.Migration):
                 ("attempt", models.IntegerField(db_default=0)),
                 ("crashes", models.SmallIntegerField(db_default=0)),
                 ("lease_expires_at", models.DateTimeField(null=True)),
+                ("calling", models.BigIntegerField(null=True)),
                 ("worked_seconds", models.FloatField(db_default=0)),
                 ("purged", models.BooleanField(db_default=False)),
                 ("watched_attempt", models.IntegerField(db_default=-1)),
@@ -881,7 +886,25 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("parent__isnull", False)), fields=["parent", "status"], name="run_by_parent"
+                condition=models.Q(("parent__isnull", False)),
+                fields=["parent", "status", "runnable_at"],
+                name="run_by_parent",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("runnable_at", None), ("status", "queued")),
+                fields=["parent", "id"],
+                name="run_held_back",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("parent__isnull", False), ("status__in", ["queued", "running", "waiting"])),
+                fields=["schedule_id", "tenant"],
+                name="run_active_by_tenant",
             ),
         ),
         migrations.AddIndex(
@@ -913,6 +936,14 @@ class Migration(migrations.Migration):
                 condition=models.Q(("finished_at__isnull", False), ("purged", False)),
                 fields=["organization", "finished_at"],
                 name="run_with_content",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("local_date__isnull", False), ("rehearsal", False)),
+                fields=("schedule_id", "local_date", "tenant"),
+                name="one_child_per_tenant_and_day",
             ),
         ),
     ]

@@ -34,6 +34,7 @@ class Run(models.Model):
         APPROVAL_EXPIRED = "approval_expired", "Approval expired"
         REJECTED = "rejected"
         REPLACED = "replaced"
+        SKIPPED = "skipped"  # A tenant's child that was too late, or overlapped an earlier one.
         CANCELLED = "cancelled"
 
     class Wait(models.TextChoices):
@@ -42,6 +43,7 @@ class Run(models.Model):
         CHILDREN = "children", "its child runs"
         DELIVERY = "delivery", "a delivery whose fate is unknown"
         FREEZE = "freeze", "the freeze to end"
+        EARLIER_RUN = "earlier_run", "the same tenant's earlier run"
         BUDGET = "budget", "other requests under the same budget"
         CONNECTION = "connection", "a busy connection"
 
@@ -63,6 +65,7 @@ class Run(models.Model):
     window_start = models.DateTimeField(null=True)
     window_end = models.DateTimeField(null=True)
     local_date = models.DateField(null=True)  # The tenant's day that a `local_hour` child serves.
+    max_children = models.IntegerField(null=True)  # How many of a parent's children may work at once.
     rehearsal = models.BooleanField(db_default=False)
 
     status = models.TextField(choices=Status.choices, db_default="queued")
@@ -75,6 +78,7 @@ class Run(models.Model):
     attempt = models.IntegerField(db_default=0)  # The fence: it rises with each claim.
     crashes = models.SmallIntegerField(db_default=0)
     lease_expires_at = models.DateTimeField(null=True)
+    calling = models.BigIntegerField(null=True)  # The capped connection of which it holds a place.
     worked_seconds = models.FloatField(db_default=0)
     purged = models.BooleanField(db_default=False)  # Retention or an erasure has removed its content.
     watched_attempt = models.IntegerField(db_default=-1)  # The last whose failure or empty result the watchdog saw.
@@ -84,6 +88,13 @@ class Run(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["schedule_id", "local_date", "tenant"],
+                condition=Q(local_date__isnull=False, rehearsal=False),
+                name="one_child_per_tenant_and_day",
+            )
+        ]
         indexes = [
             models.Index(
                 fields=["organization", "runnable_at"], condition=Q(runnable_at__isnull=False), name="run_runnable"
@@ -96,7 +107,15 @@ class Run(models.Model):
             ),
             models.Index(fields=["organization", "id"], name="run_by_organization"),
             models.Index(fields=["schedule_id", "id"], name="run_by_schedule"),
-            models.Index(fields=["parent", "status"], condition=Q(parent__isnull=False), name="run_by_parent"),
+            models.Index(
+                fields=["parent", "status", "runnable_at"], condition=Q(parent__isnull=False), name="run_by_parent"
+            ),
+            models.Index(fields=["parent", "id"], condition=Q(status="queued", runnable_at=None), name="run_held_back"),
+            models.Index(
+                fields=["schedule_id", "tenant"],
+                condition=Q(status__in=["queued", "running", "waiting"], parent__isnull=False),
+                name="run_active_by_tenant",
+            ),
             models.Index(fields=["tenant", "id"], condition=Q(tenant__isnull=False), name="run_by_tenant"),
             models.Index(fields=["acts_as", "id"], condition=Q(acts_as__isnull=False), name="run_by_end_user"),
             models.Index(fields=["finished_at"], condition=UNWATCHED, name="run_unwatched"),

@@ -1,0 +1,151 @@
+"""Asking a person, and their answer. Every change is made under the root run's lock, after a fresh look."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from audit import trail
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.errors import Conflict
+from workflows import definition, runs
+from workflows.claims import WORKER
+from workflows.execution import Execution
+from workflows.interruptions import StepFailed, Suspend
+from workflows.models import Approval, Checkpoint, Connection, Run
+
+Status = Approval.Status
+
+
+def hash_of(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()
+
+
+def require(
+    execution: Execution,
+    entry: Checkpoint,
+    content: list[dict[str, Any]],
+    *,
+    terms: definition.Approval | None,
+    connection: Connection | None,
+) -> Approval:
+    """Return the approval that covers each of these `{"to", "content"}`, or make the run wait for one."""
+    with execution.claim.fenced(lock_root=True):
+        execution.claim.stop_if_asked()
+        open_or_given = Approval.objects.filter(run=execution.run, step=entry.name, status__in=["pending", "approved"])
+        approval = next((each for each in open_or_given if _covers(each, content, connection)), None)
+        if approval is None:
+            open_or_given.filter(status=Status.PENDING).update(status=Status.CANCELLED)
+            approval = _ask(execution.run, entry.name, content, terms or definition.Approval(), connection)
+        elif approval.status == Status.PENDING and approval.expires_at <= clock.now():
+            approval.status = Status.EXPIRED
+            approval.save(update_fields=["status"])
+            _record(approval, "approval.expired")
+    entry.details["approval"] = str(approval.pk)
+    if approval.status == Status.EXPIRED:
+        raise StepFailed("Nobody approved it in time.", code="approval_expired", outcome=Run.Outcome.APPROVAL_EXPIRED)
+    if approval.status == Status.PENDING:
+        undecided = Approval.objects.filter(pk=approval.pk, status=Status.PENDING)
+        raise Suspend(Run.Wait.APPROVAL, until=approval.expires_at, still=undecided.exists)
+    return approval
+
+
+@transaction.atomic
+def approve(actor: Actor, approval: Approval, *, comment: str = "", content_hash: str = "") -> Approval:
+    """`content_hash`, if given, is what the approver saw."""
+    run, approval = _decide(actor, approval, Status.APPROVED, comment, content_hash)
+    runs.wake(run.pk, Run.Wait.APPROVAL, now=clock.now())
+    return approval
+
+
+@transaction.atomic
+def reject(actor: Actor, approval: Approval, *, comment: str = "", content_hash: str = "") -> Approval:
+    run, approval = _decide(actor, approval, Status.REJECTED, comment, content_hash)
+    runs.stop(run, Run.Outcome.REJECTED, by=actor.label, now=clock.now())
+    return approval
+
+
+def decide_many(actor: Actor, approvals: Iterable[Approval], *, approved: bool, comment: str = "") -> dict[str, str]:
+    """Decide each by itself, and return why any could not be, by id."""
+    refused = {}
+    for approval in sorted(approvals, key=lambda each: (each.run.root_id, each.pk)):
+        try:
+            (approve if approved else reject)(actor, approval, comment=comment)
+        except (Conflict, PermissionDenied) as refusal:
+            refused[str(approval.pk)] = str(refusal)
+    return refused
+
+
+def why_not(actor: Actor, approval: Approval, status: Status = Status.APPROVED) -> str:
+    """Why this person may not give that answer; empty if they may."""
+    if not actor.may(Right.APPROVE) or actor.user is None:
+        return "Only an approver can decide this."
+    if approval.approvers and actor.user.email not in approval.approvers:
+        return f"Only {' or '.join(approval.approvers)} can decide this."
+    own = actor.organization.forbid_self_approval and approval.run.started_by_id == actor.user.pk
+    return "You started this run, so someone else must approve it." if own and status == Status.APPROVED else ""
+
+
+def _decide(actor: Actor, approval: Approval, status: Status, comment: str, seen_hash: str) -> tuple[Run, Approval]:
+    if reason := why_not(actor, approval, status):
+        raise PermissionDenied(reason)
+    run = runs.lock(approval.run)
+    approval = Approval.objects.get(pk=approval.pk)
+    now = clock.now()
+    if approval.status != Status.PENDING:
+        raise Conflict(f"This is already {approval.status}.", code="already_decided")
+    if approval.expires_at <= now:
+        raise Conflict("This has expired.", code="approval_expired")
+    if run.stop_requested:
+        raise Conflict("Its run is being stopped.", code="run_ended")
+    if seen_hash and seen_hash != approval.content_hash:
+        raise Conflict("The content is not what you saw. Read it again.", code="content_changed")
+    approval.status, approval.decided_by, approval.decided_at, approval.comment = status, actor.user, now, comment
+    approval.save(update_fields=["status", "decided_by", "decided_at", "comment"])
+    actor.record(
+        f"approval.{status}", approval.pk, run=run.pk, content_hash=approval.content_hash, user=approval.decided_by_id
+    )
+    return run, approval
+
+
+def _covers(approval: Approval, content: list[dict[str, Any]], connection: Connection | None) -> bool:
+    through = (connection.pk, connection.revision) if connection else (None, None)
+    shown = {hash_of(each) for each in approval.content or ()}
+    return (approval.connection_id, approval.connection_revision) == through and shown >= set(map(hash_of, content))
+
+
+def _ask(
+    run: Run, step: str, content: list[dict[str, Any]], terms: definition.Approval, connection: Connection | None
+) -> Approval:
+    now = clock.now()
+    approval = Approval.objects.create(
+        organization_id=run.organization_id,
+        run=run,
+        step=step,
+        connection=connection,
+        connection_revision=connection.revision if connection else None,
+        content=content,
+        content_hash=hash_of(content),
+        approvers=list(terms.approvers),
+        created_at=now,
+        expires_at=now + terms.expires_after,
+    )
+    _record(approval, "approval.requested")
+    return approval
+
+
+def _record(approval: Approval, action: str) -> None:
+    trail.record(
+        organization_id=approval.organization_id,
+        at=clock.now(),
+        action=action,
+        actor=WORKER,
+        subject_kind="approval",
+        subject_id=approval.pk,
+        data={"run": approval.run_id, "content_hash": approval.content_hash},
+    )

@@ -1,0 +1,60 @@
+"""What a run's templates see."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from workflows import templating
+from workflows.execution import Context, Execution
+from workflows.models import Run, RunPayload
+
+
+def build(execution: Execution) -> Context:
+    run, tenant, user = execution.run, execution.tenant, execution.end_user
+    payload = RunPayload.objects.filter(run=run.pk).first() or RunPayload()
+    context = {
+        "inputs": payload.inputs,
+        "task": payload.task,
+        "window": _window(run),
+        "tenant": tenant and {name: getattr(tenant, name) for name in ("key", "name", "timezone", "attributes")},
+        "user": user and {name: getattr(user, name) for name in ("key", "name", "attributes")},
+        "run": {
+            "id": str(run.pk),
+            "workflow": execution.version.workflow.key,
+            "version": execution.version.number,
+            "schedule": run.schedule_id and str(run.schedule_id),
+            "intended_at": _instant(run.intended_at),
+            "started_at": _instant(run.started_at),
+            "local_date": run.local_date and run.local_date.isoformat(),
+            "rehearsal": run.rehearsal,
+        },
+        "steps": {},
+    }
+    if _reads_previous(execution):
+        # A checkpoint, so that a run which ends in the meantime does not change what a resumed one sees.
+        context["previous"] = execution.checkpoint("(previous)", "previous", lambda entry: _previous(run))
+    return context
+
+
+def _reads_previous(execution: Execution) -> bool:
+    version = execution.version
+    return "previous" in version.source or any(
+        name.startswith("previous") for name in templating.references(version.tools)
+    )
+
+
+def _previous(run: Run) -> dict[str, Any]:
+    same = {
+        name: getattr(run, name)
+        for name in ("organization_id", "workflow_id", "schedule_id", "tenant_id", "acts_as_id")
+    }
+    last = Run.objects.filter(**same, status=Run.Status.COMPLETED, rehearsal=False).order_by("-pk").first()
+    output = RunPayload.objects.filter(run=last.pk).values_list("output", flat=True).first() if last else None
+    return {"output": output, "window": _window(last or Run())}
+
+
+def _window(run: Run) -> dict[str, str | None]:
+    return {"start": _instant(run.window_start), "end": _instant(run.window_end)}
+
+
+def _instant(at: datetime | None) -> str | None:
+    return at.astimezone(UTC).isoformat().replace("+00:00", "Z") if at else None

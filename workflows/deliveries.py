@@ -1,0 +1,178 @@
+"""A delivery's states: pending → sending → sent, failed or unknown. Each change is made under its root run's lock."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import models, transaction
+from django.db.models.functions import Now
+
+from audit import trail
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.errors import Conflict
+from synapse.outbound import OutboundError
+from workflows import approvals, backoff, runs
+from workflows.claims import WORKER, Claim
+from workflows.interruptions import HandBack, Suspend
+from workflows.models import Approval, Connection, Delivery, Run
+
+Status = Delivery.Status
+
+SEND_SECONDS = 30
+
+_SEND_TIME = timedelta(seconds=SEND_SECONDS)
+_NO_WORD = "The worker gave no word of this send. It may or may not have arrived."
+
+
+class Resolution(models.TextChoices):
+    ARRIVED = "arrived", "It arrived"
+    SEND_AGAIN = "send_again", "Send it again"
+    GIVE_UP = "give_up", "It did not arrive, and should not be sent"
+
+
+class Sending(NamedTuple):
+    delivery: Delivery  # As this send left it when it began.
+    doubted_before: bool  # Whether an earlier send may have been accepted.
+
+
+def prepare(
+    claim: Claim,
+    step: str,
+    connection: Connection,
+    approval: Approval | None,
+    writes: Iterable[tuple[str, str, Any]],
+    *,
+    afresh: bool,
+) -> None:
+    """Commit a row for each (key, to, content).
+
+    A key that certainly was not sent is tried again if it was another run's, or if the step starts `afresh`.
+    """
+    with claim.fenced(lock_root=True):
+        claim.stop_if_asked()
+        for key, to, content in sorted(writes, key=lambda write: write[0]):
+            values = {"run": claim.run, "step": step, "connection": connection, "approval": approval, "to": to}
+            values |= {"content": content, "content_hash": approvals.hash_of({"to": to, "content": content})}
+            defaults = {**values, "organization_id": claim.run.organization_id, "created_at": clock.now()}
+            row, created = Delivery.objects.select_for_update(no_key=True).get_or_create(key=key, defaults=defaults)
+            if not created and row.run_id == claim.run.pk and row.status == Status.PENDING:
+                Delivery.objects.filter(pk=row.pk).update(**values)
+            elif row.status == Status.FAILED and (afresh or row.run_id != claim.run.pk):
+                Delivery.objects.filter(pk=row.pk).update(**values, status=Status.PENDING, failures=0, error="")
+
+
+def begin(claim: Claim, connection: Connection, key: str) -> Sending | None:
+    """Commit that a send is under way. None means that this run must not send now."""
+    with claim.fenced(lock_root=True):
+        claim.stop_if_asked()
+        delivery = Delivery.objects.select_for_update(no_key=True).defer("content").get(key=key)
+        if delivery.run_id != claim.run.pk or delivery.status in (Status.SENT, Status.FAILED):
+            return None
+        if delivery.doubted_since and not _may_repeat(delivery, connection):
+            if delivery.status != Status.UNKNOWN:
+                _move(delivery, Status.UNKNOWN, error=delivery.error or _NO_WORD)
+            return None
+        current = Connection.objects.select_related("organization").get(pk=connection.pk)
+        if current.organization.frozen:
+            raise Suspend(Run.Wait.FREEZE, until=clock.now())
+        if current.revision != connection.revision:
+            raise HandBack  # The next turn asks for an approval of the connection as it is now.
+        doubted_before = delivery.doubted_since is not None
+        # In doubt from the start, since a crash leaves no chance to say so.
+        doubted_since = delivery.doubted_since or clock.now()
+        deadline = Now() + _SEND_TIME
+        _move(
+            delivery, Status.SENDING, sends=delivery.sends + 1, doubted_since=doubted_since, deadline=deadline, error=""
+        )
+        return Sending(delivery, doubted_before)
+
+
+@transaction.atomic
+def record_sent(sending: Sending, result: Any) -> None:
+    """Not fenced: a worker that has lost its lease still knows best that the write was made."""
+    delivery = _lock(sending.delivery)
+    if delivery.status != Status.SENT:
+        _move(delivery, Status.SENT, result=result, sent_at=clock.now(), error="")
+        runs.wake(delivery.run_id, Run.Wait.DELIVERY, now=clock.now())
+
+
+@transaction.atomic
+def record_failure(sending: Sending, connection: Connection, error: OutboundError) -> Delivery:
+    delivery = _lock(sending.delivery)
+    if delivery.sends != sending.delivery.sends or delivery.status not in (Status.SENDING, Status.UNKNOWN):
+        return delivery  # A later send, or a person, has had the last word.
+    failures = delivery.failures = delivery.failures + 1
+    in_doubt = error.maybe_accepted or sending.doubted_before
+    again = error.transient and failures < backoff.MAX_ATTEMPTS and delivery.run.is_active
+    if in_doubt:
+        status = Status.PENDING if again and _may_repeat(delivery, connection) else Status.UNKNOWN
+    else:
+        status = Status.PENDING if again else Status.FAILED
+    doubted_since = delivery.doubted_since if in_doubt else None
+    _move(delivery, status, failures=failures, doubted_since=doubted_since, deadline=Now(), error=error.message)
+    runs.wake(delivery.run_id, Run.Wait.DELIVERY, now=clock.now())
+    return delivery
+
+
+@transaction.atomic
+def resolve(actor: Actor, delivery: Delivery, resolution: str) -> Delivery:
+    """A person's word on a delivery whose fate is unknown."""
+    delivery = _lock(delivery)
+    if delivery.status != Status.UNKNOWN:
+        raise Conflict(f"This delivery is {delivery.status}, so there is nothing to resolve.", code="not_unknown")
+    if Delivery.objects.filter(pk=delivery.pk, deadline__gt=Now()).exists():
+        message = f"The send may still be under way. Try again in {SEND_SECONDS} seconds."
+        raise Conflict(message, code="send_in_progress")
+    if resolution == Resolution.ARRIVED:
+        _move(delivery, Status.SENT, by=actor.label, sent_at=delivery.doubted_since, error="")
+    elif resolution == Resolution.GIVE_UP:
+        _move(
+            delivery, Status.FAILED, by=actor.label, doubted_since=None, error="A person said that it did not arrive."
+        )
+    elif delivery.run.is_active:
+        _move(delivery, Status.PENDING, by=actor.label, doubted_since=None, failures=0, error="")
+    else:
+        message = (
+            "Its run has ended, so nothing would send it. Say that it did not arrive, then retry or start the run."
+        )
+        raise Conflict(message, code="run_ended")
+    runs.wake(delivery.run_id, Run.Wait.DELIVERY, now=clock.now())
+    return delivery
+
+
+def mark_overdue() -> None:
+    """Show a send as unknown once its deadline has passed, even if no worker is left to find out."""
+    overdue = Delivery.objects.filter(status=Status.SENDING, deadline__lt=Now())
+    for delivery in overdue.defer("content"):
+        with transaction.atomic():
+            delivery = _lock(delivery)
+            if overdue.filter(pk=delivery.pk).exists():
+                _move(delivery, Status.UNKNOWN, error=_NO_WORD)
+
+
+def _may_repeat(delivery: Delivery, connection: Connection) -> bool:
+    """Whether the receiver would still ignore a second copy at the end of another send."""
+    if not (connection.deduplicates_for and delivery.doubted_since) or delivery.failures >= backoff.MAX_ATTEMPTS:
+        return False
+    return clock.now() + _SEND_TIME <= delivery.doubted_since + connection.deduplicates_for
+
+
+def _lock(delivery: Delivery) -> Delivery:
+    runs.lock(delivery.run)
+    return Delivery.objects.select_for_update(no_key=True).get(pk=delivery.pk)
+
+
+def _move(delivery: Delivery, status: Status, *, by: str = WORKER, **values: Any) -> None:
+    for name, value in {"status": status, **values}.items():
+        setattr(delivery, name, value)
+    delivery.save(update_fields=["status", *values])
+    trail.record(
+        organization_id=delivery.organization_id,
+        at=clock.now(),
+        action=f"delivery.{status}",
+        actor=by,
+        subject_kind="delivery",
+        subject_id=delivery.pk,
+        data={"run": delivery.run_id, "content_hash": delivery.content_hash, "approval": delivery.approval_id},
+    )

@@ -1,0 +1,122 @@
+"""One worker's turn at a run. Each turn replays the workflow from its start; finished work answers from checkpoints."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any
+
+from django import db
+from django.core.exceptions import ValidationError
+
+from synapse import clock, durations
+from synapse.accounts.models import EndUser, Tenant
+from synapse.errors import Conflict
+from synapse.outbound import OutboundError
+from synapse.outbound.redaction import Redactor
+from workflows import backoff
+from workflows.claims import Claim
+from workflows.definition import Definition
+from workflows.interruptions import StepFailed, Suspend
+from workflows.models import Checkpoint, Run, Version
+from workflows.templating import TemplateError
+
+Context = dict[str, Any]  # What templates see.
+
+_FINISHED = (Checkpoint.Status.DONE, Checkpoint.Status.SKIPPED)
+
+
+@lru_cache(maxsize=256)
+def published(version_id: int) -> tuple[Version, Definition]:
+    version = Version.objects.select_related("workflow").get(pk=version_id)
+    return version, Definition.from_json(version.definition)
+
+
+class Execution:
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+        self.run = claim.run
+        self.version, self.definition = published(self.run.version_id)
+        earlier = Checkpoint.objects.filter(run=self.run) if self.run.attempt > 1 else ()
+        self.checkpoints = {entry.name: entry for entry in earlier}
+
+    @property
+    def end_user(self) -> EndUser | None:
+        return self.run.acts_as
+
+    @cached_property
+    def tenant(self) -> Tenant | None:
+        return self.run.tenant or (self.end_user.tenant if self.end_user else None)
+
+    @property
+    def seconds_left(self) -> float:
+        """Of the run's working time. Every call out takes at most this long."""
+        return self.definition.limits.wall_clock.total_seconds() - self.claim.worked_seconds
+
+    def checkpoint(self, name: str, kind: str, work: Callable[[Checkpoint], Any]) -> Any:
+        """Do a piece of work once, however often the run is resumed, and return its JSON result.
+
+        `work` may fill in the entry's `input` and `details` for the trace, and make checkpoints of its own under
+        `f"{entry.name}/…"`. A transient OutboundError makes the run wait and try that piece again.
+        """
+        entry = self.checkpoints.get(name)
+        if entry and entry.status in _FINISHED:
+            return entry.output
+        self.claim.stop_if_asked()
+        entry = entry or Checkpoint(run=self.run, name=name, kind=kind, started_at=clock.now())
+        self.checkpoints[name] = entry
+        try:
+            entry.output = self._attempt(entry, work)
+        except Suspend:
+            self._save(entry, Checkpoint.Status.WAITING)
+            raise
+        except StepFailed as failure:
+            entry.error = failure.message
+            self._save(entry, Checkpoint.Status.FAILED)
+            raise
+        entry.error = ""
+        self._save(entry, Checkpoint.Status.SKIPPED if entry.status == "skipped" else Checkpoint.Status.DONE)
+        return entry.output
+
+    def release_database(self) -> None:
+        """Before waiting on the outside, give the connection back to the pool: a worker has far more threads."""
+        if not db.connection.in_atomic_block:
+            db.connection.close()
+
+    def _attempt(self, entry: Checkpoint, work: Callable[[Checkpoint], Any]) -> Any:
+        self._check_wall_clock()
+        try:
+            return work(entry)
+        except OutboundError as error:
+            self._check_wall_clock()
+            entry.failures += 1
+            if not error.transient:
+                raise failure_from(error) from error
+            if entry.failures >= backoff.MAX_ATTEMPTS:
+                raise StepFailed(f"{error.message} (tried {entry.failures} times)", code=error.code) from error
+            entry.error = error.message
+            raise Suspend(Run.Wait.RETRY, until=backoff.next_attempt_at(entry.failures, error.retry_after)) from error
+        except (TemplateError, ValidationError, Conflict) as error:
+            raise failure_from(error) from error
+
+    def _check_wall_clock(self) -> None:
+        if self.seconds_left <= 0:
+            limit = durations.spell(self.definition.limits.wall_clock)
+            raise StepFailed(f"The run used up its wall_clock of {limit}.", code="wall_clock")
+
+    def _save(self, entry: Checkpoint, status: Checkpoint.Status) -> None:
+        entry.status = status
+        entry.error = storable(entry.error)
+        entry.finished_at = None if status == Checkpoint.Status.WAITING else clock.now()
+        with self.claim.fenced():
+            entry.save()
+
+
+def failure_from(error: OutboundError | TemplateError | ValidationError | Conflict) -> StepFailed:
+    if isinstance(error, TemplateError):
+        return StepFailed(str(error), code="template_error")
+    if isinstance(error, ValidationError):
+        return StepFailed(" ".join(error.messages), code="invalid")
+    return StepFailed(error.message, code=error.code)
+
+
+def storable(message: str) -> str:
+    return Redactor(()).text(message)

@@ -1,0 +1,1 @@
+"""A parent run that selects tenants, and a child run for each."""

@@ -1,0 +1,39 @@
+"""The ways in which a run leaves its worker before its last step."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from workflows.models import Run
+
+
+class StepFailed(Exception):
+    """The run cannot go on, and trying again would not help. The message is shown to people."""
+
+    def __init__(self, message: str, *, code: str, outcome: Run.Outcome = Run.Outcome.ERROR) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code
+        self.outcome = outcome
+
+
+class Suspend(Exception):
+    """The run waits, without a worker, until `until` or until something wakes it.
+
+    `still` is asked under the root's lock: a wake-up that came while the run was still running would be lost.
+    """
+
+    def __init__(
+        self, waiting_for: Run.Wait, *, until: datetime | None = None, still: Callable[[], bool] = lambda: True
+    ) -> None:
+        super().__init__(waiting_for)
+        self.waiting_for = waiting_for
+        self.until = until
+        self.still = still
+
+
+class HandBack(Exception):
+    """The worker is shutting down, or someone has asked the run to stop."""
+
+
+class LeaseLost(Exception):
+    """The run has been taken from this worker, which must write nothing more to it."""

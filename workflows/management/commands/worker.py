@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from workflows import worker
+
+MAX_CONCURRENCY = 1000
+
+
+class Command(BaseCommand):
+    help = "Work on runs until stopped. Start one process for each core."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--concurrency", type=int, default=20, metavar="N", help="Runs at once (default 20).")
+        parser.add_argument("--drain", action="store_true", help="Exit once nothing is runnable.")
+        parser.add_argument(
+            "--grace", type=float, default=20, metavar="SECONDS", help="How long a stop waits for calls under way."
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not 1 <= options["concurrency"] <= MAX_CONCURRENCY:
+            raise CommandError(f"--concurrency takes a number from 1 to {MAX_CONCURRENCY}.")
+        worker.run(concurrency=options["concurrency"], drain=options["drain"], grace_seconds=options["grace"])

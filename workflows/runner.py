@@ -1,0 +1,78 @@
+"""Take a claimed run as far as it will go, and let go of it."""
+
+import logging
+from contextlib import suppress
+
+from django import db
+from django.core.exceptions import ValidationError
+
+from workflows import claims, contexts, identity, steps, templating
+from workflows.claims import Claim
+from workflows.execution import Context, Execution, failure_from, storable
+from workflows.fan_out import children, parents
+from workflows.interruptions import HandBack, LeaseLost, StepFailed, Suspend
+from workflows.models import Checkpoint, Run
+
+logger = logging.getLogger(__name__)
+
+
+def execute(claim: Claim) -> None:
+    """Only the loss of the database escapes: the run is then neither ended nor handed back."""
+    with suppress(LeaseLost):
+        try:
+            _play(Execution(claim))
+        except Suspend as wait:
+            claims.suspend(claim, wait)
+        except HandBack:
+            claims.hand_back(claim)
+        except StepFailed as failure:
+            _fail(claim, failure)
+        except templating.TemplateError as error:
+            _fail(claim, failure_from(error))
+        except (LeaseLost, db.OperationalError, db.InterfaceError):
+            raise
+        except Exception as error:
+            logger.exception("A run failed in a way that Synapse did not expect.")
+            message = f"Synapse met an unexpected {type(error).__name__}. The worker's log has the details."
+            _fail(claim, StepFailed(message, code="internal_error"))
+
+
+def _play(execution: Execution) -> None:
+    if execution.version.fans_out and execution.run.parent_id is None:
+        parents.play(execution)
+    elif execution.run.parent_id is None or children.admit(execution):
+        _play_steps(execution)
+
+
+def _play_steps(execution: Execution) -> None:
+    try:
+        identity.check(execution.version, tenant=execution.run.tenant, end_user=execution.end_user)
+    except ValidationError as error:
+        raise StepFailed(" ".join(error.messages), code="identity_missing") from error
+    definition, context = execution.definition, contexts.build(execution)
+    for step in definition.steps:
+        try:
+            context["steps"][step.id] = steps.run(execution, step, context)
+        except StepFailed as failure:
+            message = f'Step "{step.id}": {failure.message}'
+            raise StepFailed(message, code=failure.code, outcome=failure.outcome) from failure
+    output = templating.render(definition.output, context)
+    if not _had_nothing_to_send(execution, context):
+        claims.finish(execution.claim, Run.Outcome.OK, output=output)
+        return
+    saw_activity = definition.activity and templating.evaluate(definition.activity, context)
+    claims.finish(
+        execution.claim, Run.Outcome.EMPTY, output=output, code="empty_despite_activity" if saw_activity else ""
+    )
+
+
+def _had_nothing_to_send(execution: Execution, context: Context) -> bool:
+    delivers = [step.id for step in execution.definition.steps if step.kind == "deliver"]
+    return bool(delivers) and all(
+        execution.checkpoints[name].status == Checkpoint.Status.SKIPPED or not context["steps"][name]["count"]
+        for name in delivers
+    )
+
+
+def _fail(claim: Claim, failure: StepFailed) -> None:
+    claims.finish(claim, failure.outcome, error=storable(failure.message), code=failure.code)

@@ -1,0 +1,84 @@
+"""Runs that a person or an integration asks for."""
+
+import time
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import db
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from synapse import clock, ids
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import EndUser, Tenant
+from synapse.accounts.roles import Right
+from synapse.errors import Conflict
+from workflows import identity, queue
+from workflows.definition import inputs as workflow_inputs
+from workflows.models import Run, Version, Workflow
+
+DEFAULT_WINDOW = timedelta(days=1)
+MAX_WAIT = timedelta(seconds=120)
+
+
+def version_of(workflow: Workflow, number: int | None) -> Version:
+    if workflow.latest_version is None:
+        raise Conflict("This workflow has no published version. Publish it first.", code="not_published")
+    version = workflow.latest_version if number is None else workflow.versions.filter(number=number).first()
+    if version is None:
+        raise ValidationError(
+            {"version": f"There is no version {number}. The latest is {workflow.latest_version.number}."}
+        )
+    return version
+
+
+@transaction.atomic
+def start(
+    actor: Actor,
+    version: Version,
+    *,
+    inputs: Any = None,
+    task: str = "",
+    acts_as: EndUser | None = None,
+    tenant: Tenant | None = None,
+    window: tuple[datetime, datetime] | None = None,
+    rehearsal: bool = False,
+) -> Run:
+    """Queue a run. Unless told otherwise, its window is the last 24 hours."""
+    if acts_as or not (rehearsal and actor.may(Right.AUTHOR)):
+        actor.require(Right.OPERATE)
+    identity.check(version, tenant=tenant, end_user=acts_as)
+    now = clock.now()
+    window_start, window_end = window or (now - DEFAULT_WINDOW, now)
+    if window_start >= window_end:
+        raise ValidationError({"window": "The window must start before it ends."})
+    run = queue.NewRun(
+        id=ids.new(),
+        organization_id=version.organization_id,
+        workflow_id=version.workflow_id,
+        version_id=version.pk,
+        triggered_by=actor.label,
+        created_at=now,
+        runnable_at=now,
+        window_start=window_start,
+        window_end=window_end,
+        tenant_id=tenant.pk if tenant else None,
+        acts_as_id=acts_as.pk if acts_as else None,
+        started_by_id=actor.user.pk if actor.user else None,
+        rehearsal=rehearsal,
+        inputs=workflow_inputs.validate(version.definition.get("inputs"), inputs),
+        task=task,
+    )
+    queue.enqueue_many([run])
+    about = {"version": version.pk, "tenant": run.tenant_id, "acts_as": run.acts_as_id, "rehearsal": rehearsal}
+    actor.record("run.requested", run.id, **about)
+    return Run.objects.get(pk=run.id)
+
+
+def wait_for_end(run: Run, patience: timedelta) -> None:
+    give_up_at, pause = time.monotonic() + patience.total_seconds(), 0.02
+    while Run.objects.filter(pk=run.pk, status__in=Run.ACTIVE).exists() and time.monotonic() < give_up_at:
+        if not db.connection.in_atomic_block:
+            db.connection.close()  # Back to the pool, for other requests.
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.5)

@@ -1,0 +1,10 @@
+from typing import Any
+
+from workflows import templating
+from workflows.definition import Step
+from workflows.execution import Context, Execution
+from workflows.models import Checkpoint
+
+
+def run(execution: Execution, step: Step, entry: Checkpoint, context: Context) -> Any:
+    return templating.render(step.body, context)

@@ -1,0 +1,20 @@
+from typing import Any
+
+from workflows import calls, templating
+from workflows.connectors import postgres
+from workflows.definition import Step
+from workflows.execution import Context, Execution
+from workflows.models import Checkpoint
+
+
+def run(execution: Execution, step: Step, entry: Checkpoint, context: Context) -> Any:
+    query, params = step.body["query"], templating.render(step.body.get("params", {}), context)
+    entry.input = {"connection": step.body["connection"], "query": query, "params": params}
+    with calls.through(execution, calls.connection_for(execution, step.body["connection"])) as endpoint:
+        return postgres.query(
+            endpoint,
+            query=query,
+            params=params,
+            timeout_seconds=calls.read_timeout(execution),
+            max_rows=step.body.get("max_rows", postgres.DEFAULT_MAX_ROWS),
+        )

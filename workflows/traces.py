@@ -1,0 +1,19 @@
+"""A run's checkpoints, in the order in which a person reads them."""
+
+from itertools import accumulate
+
+from workflows.models import Checkpoint, Run
+
+
+def of(run: Run) -> list[Checkpoint]:
+    """Steps in the order they began, each followed by its own turns, calls, items and pages."""
+    entries = list(run.checkpoints.order_by("pk"))
+    first_seen: dict[str, int] = {}
+    for entry in entries:
+        for path in _paths(entry.name):
+            first_seen.setdefault(path, entry.pk)
+    return sorted(entries, key=lambda entry: [first_seen[path] for path in _paths(entry.name)])
+
+
+def _paths(name: str) -> list[str]:
+    return list(accumulate(name.split("/"), lambda parent, part: f"{parent}/{part}"))

@@ -1,0 +1,69 @@
+"""The Celery worker. A thread of its own feeds the pool from Postgres, so the state of Redis never holds up a run."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from typing import Any
+
+from celery import bootsteps, signals
+from celery.exceptions import SecurityWarning
+
+from synapse.celery import WAKE, app
+from workflows.dispatcher import Dispatcher
+
+EXIT_SECONDS = 2
+
+
+def run(*, concurrency: int, drain: bool, grace_seconds: float) -> None:
+    dispatcher = Dispatcher(
+        lambda job: worker.pool.apply_async(job, (), {}), concurrency=concurrency, grace_seconds=grace_seconds
+    )
+    served = threading.Event()
+
+    def serve() -> None:
+        code = 1
+        try:
+            dispatcher.serve(drain=drain)
+            code = 0
+        finally:
+            served.set()
+            threading.Thread(target=_exit, args=[code], daemon=True).start()
+
+    class Sweep(bootsteps.StartStopStep):
+        requires = ("celery.worker.components:Pool",)
+
+        def start(self, parent: Any) -> None:
+            threading.Thread(target=serve, name="dispatcher", daemon=True).start()
+
+        def stop(self, parent: Any) -> None:
+            dispatcher.stop()
+            served.wait()
+
+    @app.task(name=WAKE)
+    def wake() -> None:
+        dispatcher.wake()
+
+    signals.worker_shutting_down.connect(lambda **_: dispatcher.stop(), weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Django has set logging up.
+    warnings.simplefilter("ignore", SecurityWarning)  # About unpickling as root; only JSON is accepted.
+    app.steps["worker"].add(Sweep)
+    worker = app.Worker(
+        pool_cls="threads",
+        concurrency=concurrency + 1,  # One thread stays free for hints.
+        prefetch_multiplier=0,
+        quiet=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    worker.start()
+
+
+def _exit(code: int) -> None:
+    """Every run has been let go. Celery may still be stuck on Redis, or a thread in a call that is no longer wanted."""
+    if code == 0:
+        os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(EXIT_SECONDS)
+    os._exit(code)
