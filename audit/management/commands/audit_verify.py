@@ -1,0 +1,51 @@
+import re
+from argparse import ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from audit import export, seals
+from audit.chain import Broken, Head
+
+
+class Command(BaseCommand):
+    help = "Check the audit trail's hash chains, in the database or, with no database, in a file from audit_export."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", nargs="?", type=Path, metavar="FILE")
+        parser.add_argument(
+            "--head",
+            action="append",
+            default=[],
+            type=_head,
+            help="A head that an earlier check printed, which the chain must still pass through. May be repeated.",
+        )
+
+    def handle(self, *, file: Path | None, head: list[Head], **options: Any) -> None:
+        try:
+            heads = _verify_file(file, head) if file else seals.verify(head)
+        except Broken as fault:
+            raise CommandError(str(fault)) from fault
+        for each in heads:
+            self.stdout.write(f"Organization {each.organization_id}: {each.position:,} events. Head {each}")
+        self.stdout.write(f"All {sum(each.position for each in heads):,} sealed events are intact.")
+        if not file and (waiting := seals.waiting()):
+            self.stdout.write(f"{waiting:,} newer events wait for the watchdog to seal them.")
+
+
+def _verify_file(file: Path, known: list[Head]) -> list[Head]:
+    try:
+        with file.open(encoding="utf-8-sig") as text:
+            return export.verify(text, known)
+    except OSError as error:
+        raise CommandError(f"Cannot read {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise CommandError(f"{file} is not UTF-8 text. Make it with `audit_export --output FILE`.") from error
+
+
+def _head(text: str) -> Head:
+    if not (parts := re.fullmatch(r"([0-9]{1,18}):([0-9]{1,18}):([0-9a-f]{64})", text.strip().lower())):
+        raise ArgumentTypeError("Give a head as audit_verify prints it: ORGANIZATION:POSITION:HASH.")
+    return Head(int(parts[1]), int(parts[2]), parts[3])

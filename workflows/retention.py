@@ -1,0 +1,78 @@
+"""Remove content that an organization no longer keeps. The rows, their hashes and their keys stay.
+
+Each function does one batch and says whether more is left.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Model
+
+from audit import trail
+from synapse import clock
+from workflows.models import Approval, Checkpoint, Delivery, Run, RunPayload
+
+BATCH = 500
+
+# An index probe for each organization. Rows that someone holds, as a retry does, are left for the next pass.
+_EXPIRED = """
+    SELECT expired.id, organization.id FROM accounts_organization organization, LATERAL (
+        SELECT id FROM {table} old
+        WHERE organization_id = organization.id AND {has_content} AND {age} < %(now)s - {retention}
+            AND (SELECT finished_at FROM workflows_run WHERE id = old.{run}) IS NOT NULL
+        ORDER BY {age} LIMIT %(batch)s FOR NO KEY UPDATE SKIP LOCKED
+    ) expired
+    LIMIT %(batch)s
+"""
+_RUNS = {"has_content": "NOT purged", "age": "finished_at", "retention": "payload_retention", "run": "root_id"}
+_WRITES = {"has_content": "content IS NOT NULL", "age": "created_at", "retention": "content_retention", "run": "run_id"}
+
+
+@transaction.atomic
+def purge_runs() -> bool:
+    expired = _lock_expired(Run, _RUNS)
+    purge(expired)
+    return len(expired) == BATCH
+
+
+def purge(run_ids: Collection[UUID]) -> None:
+    """Remove the inputs, outputs, traces and error texts of ended runs that the caller has locked."""
+    Run.objects.filter(pk__in=run_ids).update(purged=True, error="")
+    RunPayload.objects.filter(run__in=run_ids).delete()
+    Checkpoint.objects.filter(run__in=run_ids).delete()
+
+
+@transaction.atomic
+def purge_deliveries() -> bool:
+    expired = _lock_expired(Delivery, _WRITES)
+    return Delivery.objects.filter(pk__in=expired).update(to="", content=None, result=None, error="") == BATCH
+
+
+@transaction.atomic
+def purge_approvals() -> bool:
+    expired = _lock_expired(Approval, _WRITES)
+    return Approval.objects.filter(pk__in=expired).update(content=None, comment="") == BATCH
+
+
+def _lock_expired(model: type[Model], terms: dict[str, str]) -> list[Any]:
+    now = clock.now()
+    with connection.cursor() as cursor:
+        cursor.execute(_EXPIRED.format(table=model._meta.db_table, **terms), {"now": now, "batch": BATCH})
+        owners = dict(cursor.fetchall())
+    trail.record_many(
+        trail.NewEvent(
+            owner,
+            now,
+            "organization.content_expired",
+            "system:watchdog",
+            "organization",
+            owner,
+            None,
+            {str(model._meta.verbose_name_plural): count},
+        )
+        for owner, count in Counter(owners.values()).items()
+    )
+    return list(owners)

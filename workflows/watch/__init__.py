@@ -1,0 +1,1 @@
+"""The watchdog's checks of runs, approvals and deliveries."""

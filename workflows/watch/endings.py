@@ -1,0 +1,113 @@
+"""Runs that failed or came out empty. A cause is a series of runs: one schedule's or workflow's, for one tenant.
+
+Each ending is read once, from an index of those not yet seen, so the size of history does not matter.
+"""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from itertools import product
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from synapse.alerts import preferences
+from synapse.alerts.findings import Finding, Survey, check
+from synapse.alerts.models import Alert, Kind
+from synapse.alerts.preferences import Preferences
+from workflows.models import Run
+from workflows.models.runs import UNWATCHED
+from workflows.watch import subjects
+
+BATCH = 5000
+GATHER = timedelta(minutes=10)
+# An alert lapses when its series has gone quiet for this long: it may never run again.
+SCHEDULED_LAPSE = timedelta(days=35)
+UNSCHEDULED_LAPSE = timedelta(days=1)
+
+# A workflow that another calls as a tool answers to its caller.
+_COUNTS = Q(rehearsal=False) & (Q(parent=None) | Q(version__fans_out=True))
+_SUSPICIOUS = Q(outcome=Run.Outcome.EMPTY, error_code="empty_despite_activity")
+_EMPTY = Q(outcome=Run.Outcome.EMPTY)
+
+Describe = Callable[[Run, Preferences], str | None]
+
+
+@check(Kind.RUN_FAILED)
+def run_failed(now: datetime) -> Survey:
+    def describe(run: Run, wish: Preferences) -> str:
+        return f"A run of the {subjects.title(run, wish)} failed ({(run.error_code or run.outcome).replace('_', ' ')})."
+
+    return Survey(_news(Q(status=Run.Status.FAILED), describe, now), _over(Kind.RUN_FAILED, Q(), now))
+
+
+@check(Kind.EMPTY_DESPITE_ACTIVITY)
+def empty_despite_activity(now: datetime) -> Survey:
+    def describe(run: Run, wish: Preferences) -> str:
+        return f"A run of the {subjects.title(run, wish)} had nothing to send, although it saw activity."
+
+    return Survey(_news(_SUSPICIOUS, describe, now), _over(Kind.EMPTY_DESPITE_ACTIVITY, ~_SUSPICIOUS, now))
+
+
+@check(Kind.EMPTY_IN_A_ROW)
+def empty_in_a_row(now: datetime) -> Survey:
+    def describe(run: Run, wish: Preferences) -> str | None:
+        if not wish.empty_in_a_row or (run.version.fans_out and not run.parent_id):
+            return None
+        series = _completed().filter(schedule_id=run.schedule_id, tenant=run.tenant_id).order_by("-pk")
+        latest = list(series.values_list("outcome", flat=True)[: wish.empty_in_a_row])
+        if latest.count(Run.Outcome.EMPTY) < wish.empty_in_a_row:
+            return None
+        return f"The {subjects.title(run, wish)} has had nothing to send {wish.empty_in_a_row} times in a row."
+
+    return Survey(_news(_EMPTY & ~_SUSPICIOUS, describe, now), _over(Kind.EMPTY_IN_A_ROW, ~_EMPTY, now))
+
+
+def _news(ending: Q, describe: Describe, now: datetime) -> list[Finding]:
+    """Mark unseen endings as seen, in the transaction that raises their alerts."""
+    unseen = Run.objects.filter(UNWATCHED, ending)
+    ready = unseen.exclude(subjects.gathering("parent", "finished_at", longest=GATHER, now=now)).order_by("finished_at")
+    seen = list(ready.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:BATCH])
+    Run.objects.filter(pk__in=seen).update(watched_attempt=F("attempt"))
+    runs = Run.objects.filter(_COUNTS, pk__in=seen).prefetch_related("workflow", "version", "tenant").order_by("pk")
+    newest = {f"{run.schedule_id or run.workflow_id}/{run.tenant_id or ''}": run for run in runs}
+    wishes = preferences.of({run.schedule_id for run in newest.values()})
+    return [
+        subjects.finding(run, cause, summary, f"/admin/workflows/run/{run.pk}/change/")
+        for cause, run in newest.items()
+        if (run.schedule_id is None or run.schedule_id in wishes)
+        and (summary := describe(run, wishes.get(run.schedule_id, preferences.DEFAULTS)))
+    ]
+
+
+def _over(kind: Kind, healthy: Q, now: datetime) -> Q:
+    """Alerts whose run, on a retry, or a later one has completed in good health; and those that have lapsed."""
+    alerts = Alert.objects.filter(kind=kind, status=Alert.Status.OPEN)
+    blamed = dict(alerts.values_list("run_id", "schedule_id"))
+    if not blamed:
+        return Q()
+    runs = Run.objects.filter(pk__in=list(blamed))
+    lapsed = runs.filter(
+        Q(finished_at__lt=now - SCHEDULED_LAPSE) | Q(schedule_id=None, finished_at__lt=now - UNSCHEDULED_LAPSE)
+    )
+    deleted = set(blamed.values()) - {None, *preferences.of(set(blamed.values()))}
+    return Q(run_id__in=[*_recovered(runs, healthy), *lapsed.values_list("pk", flat=True)]) | Q(schedule_id__in=deleted)
+
+
+def _recovered(runs: QuerySet[Run], healthy: Q) -> Iterator[UUID]:
+    # A query for each shape of series, because "equal or both null" can use no index.
+    for scheduled, for_tenant in product((True, False), repeat=2):
+        same: dict[str, Any] = {
+            "schedule_id": OuterRef("schedule_id") if scheduled else None,
+            "tenant": OuterRef("tenant") if for_tenant else None,
+            **({} if scheduled else {"workflow": OuterRef("workflow")}),
+        }
+        later = _completed().filter(healthy, pk__gte=OuterRef("pk"), **same).values("pk")
+        shaped = runs.filter(schedule_id__isnull=not scheduled, tenant__isnull=not for_tenant)
+        # Not as a filter: that is planned as a join, which may read every run.
+        answers = shaped.annotate(recovered=Exists(later)).values_list("pk", "recovered")
+        yield from (run_id for run_id, recovered in answers if recovered)
+
+
+def _completed() -> QuerySet[Run]:
+    return Run.objects.filter(_COUNTS, status=Run.Status.COMPLETED)

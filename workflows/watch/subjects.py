@@ -1,0 +1,25 @@
+"""How an alert names a run."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q
+
+from synapse.alerts import wording
+from synapse.alerts.findings import Finding
+from synapse.alerts.preferences import Preferences
+from workflows.models import Run
+
+
+def title(run: Run, wish: Preferences) -> str:
+    what = f"schedule {wording.name(wish.name)}" if wish.name else f"workflow {wording.name(run.workflow.key)}"
+    return f"{what} for {wording.name(run.tenant)}" if run.tenant else what
+
+
+def finding(run: Run, cause: object, summary: str, path: str) -> Finding:
+    return Finding(run.organization_id, str(cause), summary, path, run.schedule_id, run.pk, run.tenant_id)
+
+
+def gathering(parent: str, since: str, *, longest: timedelta, now: datetime) -> Q:
+    """Matches rows of a fan-out that is still at work. Waiting for the rest makes one message of them all."""
+    working = Run.objects.filter(parent=OuterRef(parent), status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
+    return Q(Exists(working), **{f"{since}__gt": now - longest})

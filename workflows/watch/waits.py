@@ -1,0 +1,86 @@
+"""Work that waits for a worker or for a person."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Min, Q
+from django.db.models.functions import Now
+
+from synapse.alerts import preferences, wording
+from synapse.alerts.findings import Finding, Survey, check
+from synapse.alerts.models import Alert, Kind
+from workflows.models import Approval, Delivery, Run
+from workflows.watch import subjects
+
+STALLED_AFTER = timedelta(minutes=10)
+GATHER = timedelta(minutes=2)
+
+
+@check(Kind.QUEUE_STALLED)
+def queue_stalled(now: datetime) -> Survey:
+    overdue = Run.objects.filter(runnable_at__lt=now - STALLED_AFTER).exclude(status=Run.Status.RUNNING)
+    abandoned = Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=Now() - STALLED_AFTER)
+    oldest = dict(abandoned.values_list("organization").annotate(Min("lease_expires_at")))
+    oldest |= dict(overdue.values_list("organization").annotate(Min("runnable_at")))
+    return Survey(
+        Finding(
+            organization_id,
+            "queue",
+            f"A run has waited for a worker since {wording.instant(since)}. Check that workers are up, or add some.",
+            "/admin/workflows/run/",
+        )
+        for organization_id, since in oldest.items()
+    )
+
+
+@check(Kind.DELIVERY_UNKNOWN)
+def delivery_unknown(now: datetime) -> Survey:
+    unknown = Delivery.objects.filter(status=Delivery.Status.UNKNOWN).defer("content", "result")
+    deliveries = list(unknown.prefetch_related("run__workflow", "run__tenant"))
+    wishes = preferences.of({delivery.run.schedule_id for delivery in deliveries})
+    return Survey(
+        subjects.finding(
+            each.run,
+            each.pk,
+            f"Nobody knows whether a delivery of the "
+            f"{subjects.title(each.run, wishes.get(each.run.schedule_id, preferences.DEFAULTS))} arrived. "
+            "Ask the receiver, then say that it arrived or send it again.",
+            f"/admin/workflows/delivery/{each.pk}/change/",
+        )
+        for each in deliveries
+    )
+
+
+@check(Kind.APPROVAL_REQUESTED)
+def approval_requested(now: datetime) -> Survey:
+    """Goes to the approvers whom a step names."""
+    told = Alert.objects.filter(kind=Kind.APPROVAL_REQUESTED, status=Alert.Status.OPEN)
+    gathering = subjects.gathering("run__parent", "created_at", longest=GATHER, now=now)
+    ready = Q(pk__in=list(told.values_list("cause", flat=True))) | ~gathering
+    return Survey(
+        _about(approval, wish, "asks for your approval")._replace(people=tuple(approval.approvers))
+        for approval, wish in _pending(ready & ~Q(approvers=[]), now)
+    )
+
+
+@check(Kind.APPROVAL_WAITING)
+def approval_waiting(now: datetime) -> Survey:
+    return Survey(
+        _about(approval, wish, f"has waited for approval since {wording.instant(approval.created_at)}")
+        for approval, wish in _pending(Q(), now)
+        # Half way at the latest, so that the alert comes while there is still time to decide.
+        if now - approval.created_at >= min(wish.approval_after, (approval.expires_at - approval.created_at) / 2)
+    )
+
+
+def _pending(condition: Q, now: datetime) -> list[tuple[Approval, preferences.Preferences]]:
+    pending = Approval.objects.filter(condition, status=Approval.Status.PENDING, expires_at__gt=now).defer("content")
+    approvals = list(pending.prefetch_related("run__workflow", "run__tenant"))
+    wishes = preferences.of({approval.run.schedule_id for approval in approvals})
+    return [(each, wishes.get(each.run.schedule_id, preferences.DEFAULTS)) for each in approvals]
+
+
+def _about(approval: Approval, wish: preferences.Preferences, predicate: str) -> Finding:
+    summary = (
+        f"The {subjects.title(approval.run, wish)} {predicate}. It expires {wording.instant(approval.expires_at)}."
+    )
+    return subjects.finding(approval.run, approval.pk, summary, f"/admin/workflows/approval/{approval.pk}/change/")
