@@ -1,8 +1,11 @@
 pytest_plugins = [
     "tests.support.accounts",
     "tests.support.clock",
+    "tests.support.http",
+    "tests.support.mcp",
     "tests.support.postgres",
     "tests.support.processes",
     "tests.support.redis",
+    "tests.support.smtp",
     "tests.support.ticking",
 ]

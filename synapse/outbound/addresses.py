@@ -2,11 +2,16 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from django.conf import settings
 
+from synapse.outbound.deadline import Deadline
 from synapse.outbound.errors import OutboundError
+
+# How long an address may stay silent while the host has others to try.
+NEXT_ADDRESS_SECONDS = 3
 
 _NAT64 = ip_network("64:ff9b::/96")
 # Azure's platform address is in public space but answers only inside a virtual machine.
@@ -14,6 +19,15 @@ _AZURE_PLATFORM = ip_address("168.63.129.16")
 
 # The system's resolver takes no timeout, so it runs where a caller can stop waiting for it.
 lookups = ThreadPoolExecutor(max_workers=64, thread_name_prefix="resolver")
+
+
+def connect(host: str, port: int, deadline: Deadline) -> socket.socket:
+    """A socket to the first of the host's checked addresses that answers."""
+    *others, last = resolve(host, port, timeout_seconds=deadline.seconds_left)
+    for address in others:
+        with suppress(OSError):
+            return socket.create_connection((address, port), min(NEXT_ADDRESS_SECONDS, deadline.seconds_left))
+    return socket.create_connection((last, port), deadline.seconds_left)
 
 
 def resolve(host: str, port: int, *, timeout_seconds: float) -> list[str]:

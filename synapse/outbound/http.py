@@ -10,10 +10,11 @@ from typing import Any
 import httpx2
 
 from synapse import clock
+from synapse.outbound import addresses
 from synapse.outbound.deadline import Deadline
 from synapse.outbound.errors import OutboundError
 from synapse.outbound.redaction import Redactor
-from synapse.outbound.transport import GuardedTransport
+from synapse.outbound.transport import GuardedTransport, connect_error, tls_context
 
 MAX_RESPONSE_BYTES = 10_000_000
 MAX_REDIRECTS = 5
@@ -62,6 +63,18 @@ def request(
         message = "The request's address, headers or body hold a character that cannot be sent."
         raise OutboundError(message, code="invalid_request") from None
     return asyncio.run(_follow(first, Deadline(timeout_seconds), max_bytes))
+
+
+def reach(address: str, *, timeout_seconds: float) -> None:
+    """Connect to a URL's server and check its certificate, without making a request."""
+    url = httpx2.URL(address)
+    host, secure = url.raw_host.decode(), url.scheme == "https"
+    try:
+        with addresses.connect(host, url.port or (443 if secure else 80), Deadline(timeout_seconds)) as connection:
+            if secure:
+                tls_context().wrap_socket(connection, server_hostname=host).close()
+    except OSError as error:
+        raise connect_error(host, error) from None
 
 
 def raise_for_status(response: httpx2.Response, *, secrets: Iterable[str] = ()) -> None:

@@ -54,19 +54,12 @@ class _Client(smtplib.SMTP):
             self.login(username, self.endpoint.secret)
 
     def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
-        connection = self._reach(addresses.resolve(host, port, timeout_seconds=self.deadline.seconds_left), port)
+        connection = addresses.connect(host, port, self.deadline)
         connection.settimeout(None)
         self.cleanup.enter_context(self.deadline.cutting(connection.fileno()))
         if self.security == "tls":
             return transport.tls_context().wrap_socket(connection, server_hostname=host)
         return connection
-
-    def _reach(self, found: list[str], port: int) -> socket.socket:
-        for address in found[:-1]:
-            with suppress(OSError):
-                seconds = min(transport.NEXT_ADDRESS_SECONDS, self.deadline.seconds_left)
-                return socket.create_connection((address, port), seconds)
-        return socket.create_connection((found[-1], port), self.deadline.seconds_left)
 
     def send(self, s: Any) -> None:
         super().send(s)

@@ -12,9 +12,6 @@ import httpx2
 from synapse.outbound import addresses
 from synapse.outbound.errors import OutboundError
 
-# How long an address may stay silent while the host has others to try.
-NEXT_ADDRESS_SECONDS = 3
-
 
 @functools.cache
 def tls_context() -> ssl.SSLContext:
@@ -83,7 +80,7 @@ class _Exchange(httpx2.AsyncByteStream):
         *others, last = await asyncio.wrap_future(addresses.lookups.submit(addresses.look_up, self.host, port))
         for address in others:
             try:
-                return await self._send_to(address, connect_seconds=NEXT_ADDRESS_SECONDS)
+                return await self._send_to(address, connect_seconds=addresses.NEXT_ADDRESS_SECONDS)
             except (httpx2.ConnectError, httpx2.ConnectTimeout):
                 continue
         return await self._send_to(last, connect_seconds=None)

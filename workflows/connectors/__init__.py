@@ -1,0 +1,34 @@
+"""One module for each kind of connection.
+
+Each has `Config`, the form that checks its settings for the API and the admin alike, and `probe`, which tries a
+connection without changing anything and says what it found.
+"""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from workflows.connectors import email, http, mcp, model, postgres, slack, teams, webhook
+from workflows.connectors.config import ConfigForm
+
+KINDS = {
+    "http": http,
+    "postgres": postgres,
+    "mcp": mcp,
+    "model": model,
+    "email": email,
+    "slack": slack,
+    "teams": teams,
+    "webhook": webhook,
+}
+
+
+def form(kind: str) -> type[ConfigForm]:
+    if kind not in KINDS:
+        raise ValidationError({"kind": f"The kind must be one of {', '.join(KINDS)}."})
+    return KINDS[kind].Config
+
+
+def clean_config(kind: str, config: Any) -> dict[str, Any]:
+    """The settings as they are stored, with defaults filled in. Raises ValidationError with every fault."""
+    return form(kind).parse(config)

@@ -1,0 +1,126 @@
+"""The form behind a connection's `config`, and the fields that several kinds share."""
+
+import re
+from typing import Any, ClassVar
+
+import httpx2
+from django import forms
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_ipv46_address
+
+MAX_SECRET_CHARACTERS = 10_000
+
+_HOST_NAME = re.compile(r"\w[\w.-]*")
+
+
+class ConfigForm(forms.Form):
+    title: ClassVar[str]
+    summary: ClassVar[str]
+    secret_label: ClassVar[str]
+    secret_help: ClassVar[str] = ""
+    # The settings that decide who receives the secret. Changing one clears every stored secret.
+    address_fields: ClassVar[tuple[str, ...]] = ()
+    # A setting that applies only while another has one of some values: {name: (other, values)}.
+    applies_when: ClassVar[dict[str, tuple[str, tuple[str, ...]]]] = {}
+
+    @classmethod
+    def parse(cls, config: Any) -> dict[str, Any]:
+        if not isinstance(config, dict):
+            raise ValidationError({"config": "The settings must be an object of names and values."})
+        given = cls.expand(config)
+        known = ", ".join(cls.base_fields) or "none"
+        faults = [
+            f"{name}: There is no such setting. This kind has: {known}. A password or key goes in `secret`."
+            for name in given
+            if name not in cls.base_fields
+        ]
+        faults += [f"{name}: Give a single value." for name, value in given.items() if isinstance(value, dict | list)]
+        form = cls(given)
+        faults = faults or [f"{name}: {message}" for name, messages in form.errors.items() for message in messages]
+        if faults:
+            raise ValidationError({"config": faults})
+        return {name: value for name, value in form.cleaned_data.items() if value not in (None, "")}
+
+    @classmethod
+    def expand(cls, config: dict[str, Any]) -> dict[str, Any]:
+        """Turn a kind's shorthand into its plain settings."""
+        return config
+
+    @classmethod
+    def parse_secret(cls, secret: str) -> str:
+        secret = secret.strip()
+        if len(secret) > MAX_SECRET_CHARACTERS:
+            raise ValidationError(f"A secret can be at most {MAX_SECRET_CHARACTERS:,} characters.")
+        if not secret.isprintable():
+            raise ValidationError("The secret holds a line break or an invisible character. Copy it again.")
+        return secret
+
+    def clean(self) -> dict[str, Any]:
+        for name, (other, values) in self.applies_when.items():
+            if self.cleaned_data.get(other) not in values:
+                self.cleaned_data.pop(name, None)
+        return self.cleaned_data
+
+    def require(self, name: str, reason: str) -> None:
+        if not self.cleaned_data.get(name) and name not in self.errors:
+            self.add_error(name, reason)
+
+
+class Choice(forms.ChoiceField):
+    """A choice in any letter case, which is the first one when left out."""
+
+    def __init__(self, choices: dict[str, str], **options: Any) -> None:
+        self.default = next(iter(choices))
+        message = f"Choose one of {', '.join(choices)}."
+        super().__init__(
+            choices=list(choices.items()), initial=self.default, error_messages={"invalid_choice": message}, **options
+        )
+
+    def to_python(self, value: Any) -> str:
+        return str(value or "").strip().lower() or self.default
+
+
+class Url(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=2000, **options)
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        if value:
+            check_url(value)
+
+
+class Host(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=253, **options)
+
+    def clean(self, value: Any) -> str:
+        host = super().clean(value).lower()
+        if not _HOST_NAME.fullmatch(host):
+            try:
+                validate_ipv46_address(host)
+            except ValidationError:
+                raise ValidationError(
+                    "Give only the server's name, such as db.example.com, with no port or path."
+                ) from None
+        return host
+
+
+class Port(forms.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=1, max_value=65535, required=False, **options)
+
+
+def check_url(text: str) -> None:
+    """Refuse what cannot be called. No message quotes the URL, which may be a secret."""
+    try:
+        url = httpx2.URL(text)
+        valid = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65536 and " " not in text
+    except (httpx2.InvalidURL, ValueError):
+        valid = False
+    if not valid:
+        raise ValidationError("Give a whole address that starts with https:// or http://, with no spaces.")
+    if url.userinfo:
+        raise ValidationError(
+            "Take the user name and password out of the address, and enter the password as the secret."
+        )

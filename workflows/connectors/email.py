@@ -1,0 +1,45 @@
+"""An SMTP server that delivers email."""
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from synapse.outbound import Endpoint, OutboundError, smtp
+from synapse.outbound.senders import email
+from workflows.connectors.config import Choice, ConfigForm, Host, Port
+
+
+class Mailbox(forms.CharField):
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            if value:
+                email.mailbox(value)
+        except OutboundError:
+            raise ValidationError(
+                "Give one address, like reports@example.com or Reports <reports@example.com>."
+            ) from None
+
+
+class Config(ConfigForm):
+    title = "Email"
+    summary = "Send email through an SMTP server."
+    secret_label = "Password"
+    address_fields = ("host", "port", "security")
+    field_order = ["from", "reply_to"]
+
+    host = Host(label="SMTP server")
+    security = Choice({"starttls": "STARTTLS (port 587)", "tls": "TLS (port 465)", "none": "None (port 25)"})
+    port = Port(help_text="Leave empty for the usual one.")
+    username = forms.CharField(label="User name", required=False, max_length=200)
+    reply_to = Mailbox(label="Replies go to", required=False)
+
+
+# `from` cannot be written as an attribute.
+Config.base_fields["from"] = Mailbox(label="Send from", help_text="Such as Reports <reports@example.com>.")
+
+
+def probe(endpoint: Endpoint, *, timeout_seconds: float) -> str:
+    with smtp.session(endpoint, timeout_seconds=timeout_seconds):
+        return (
+            f"{'Signed in' if endpoint.config.get('username') else 'Connected'} to the mail server. Nothing was sent."
+        )

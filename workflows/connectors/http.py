@@ -1,0 +1,157 @@
+"""An HTTP API under one base address."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote, urlencode
+
+import httpx2
+from django import forms
+
+from synapse.outbound import Endpoint, OutboundError, http
+from synapse.outbound.deadline import Deadline
+from synapse.outbound.redaction import Redactor
+from workflows.connectors import auth, exact_json
+from workflows.connectors.config import Url
+
+MAX_BODY_BYTES = 10_000_000
+# Set by the client. `Host` could also steer the credential to another site behind the same address.
+RESERVED_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "accept-encoding"}
+
+
+class Config(auth.AuthConfig):
+    title = "HTTP API"
+    summary = "Read from or write to a web service, such as a helpdesk or a CRM."
+
+    url = Url(label="Base address", help_text="Steps add their path to it, such as https://api.example.com/v2.")
+    test_path = forms.CharField(
+        label="Path to test", required=False, max_length=500, help_text="A page that the test can read, such as /me."
+    )
+
+
+def call(
+    endpoint: Endpoint,
+    *,
+    method: str = "GET",
+    path: str = "",
+    query: Mapping[str, Any] | None = None,
+    headers: Mapping[str, Any] | None = None,
+    body: Any = None,
+    timeout_seconds: float,
+    idempotency_key: str | None = None,
+) -> dict[str, Any]:
+    """Returns {status, json, text}, and `next_url` if a Link header names a next page. Any other than 2xx raises."""
+    deadline = Deadline(timeout_seconds)
+    url = locate(endpoint.config["url"], path, query or {})
+    given = _headers(headers or {})
+    content = _content(body, given)
+    if idempotency_key:
+        given["idempotency-key"] = idempotency_key
+
+    def attempt(sign_in: auth.SignIn) -> dict[str, Any]:
+        signed = given | {name.lower(): value for name, value in sign_in.headers.items()}
+        response = http.request(
+            method.upper(), url, headers=signed, content=content, timeout_seconds=deadline.seconds_left
+        )
+        http.raise_for_status(response, secrets=sign_in.secrets)
+        return _result(response, Redactor(sign_in.secrets))
+
+    return auth.signed_in(endpoint, deadline, attempt)
+
+
+def probe(endpoint: Endpoint, *, timeout_seconds: float) -> str:
+    path = endpoint.config.get("test_path", "")
+    try:
+        return f"The server answered {call(endpoint, path=path, timeout_seconds=timeout_seconds)['status']}."
+    except OutboundError as error:
+        if path or error.status not in (404, 405):  # Few APIs have a page at their base address.
+            raise
+        return f"The server is there, but answered {error.status} at the base address. Set a path to test the sign-in."
+
+
+def locate(base_url: str, path: str, query: Mapping[str, Any]) -> httpx2.URL:
+    """`path` goes under the base address. A whole URL, such as a next page's, must be on the same origin."""
+    base = httpx2.URL(base_url)
+    location, _, own_query = path.partition("?")
+    if ".." in re.split(r"[/\\;]", unquote(unquote(location))):
+        raise OutboundError("A path cannot contain `..`.", code="invalid_path")
+    if "#" in path:
+        raise OutboundError("A path cannot contain `#`. Write it as %23.", code="invalid_path")
+    whole = re.match(r"https?://", path, re.IGNORECASE)
+    try:
+        if whole:
+            url = httpx2.URL(path)
+        else:
+            root = str(base.copy_with(query=None, fragment=None))
+            under = f"{root.rstrip('/')}/{location.lstrip('/')}" if location else root
+            url = httpx2.URL(f"{under}?{own_query}" if own_query else under)
+        if url.origin != base.origin or url.userinfo:
+            raise OutboundError(f"The URL is not on this connection's server, {base.host}.", code="invalid_path")
+        added = base.params.merge({name: _query_values(value) for name, value in query.items() if value is not None})
+        # What the URL already says stays byte for byte: a next page's cursor may be signed.
+        pairs = [(name, value) for name, value in added.multi_items() if name not in url.params]
+        if not whole and (twice := sorted(set(added) & set(url.params))):
+            raise OutboundError(
+                f"The query parameter {twice[0]} is also in the path. Give it once.", code="invalid_path"
+            )
+        return url.copy_with(query=b"&".join(filter(None, [url.query, urlencode(pairs).encode()])) or None)
+    except (httpx2.InvalidURL, ValueError):
+        message = "The path or query is too long, or holds a line break or another character that a URL cannot."
+        raise OutboundError(message, code="invalid_path") from None
+
+
+def _query_values(value: Any) -> list[str]:
+    return [_text(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def _headers(headers: Mapping[str, Any]) -> dict[str, str]:
+    given = {name.lower(): _text(value).strip() for name, value in headers.items() if value is not None}
+    for name, value in given.items():
+        if name in RESERVED_HEADERS or not re.match(auth.HEADER_NAME, name):
+            raise OutboundError(f"A step cannot set the header {name!r}.", code="invalid_request")
+        if not (value.isascii() and value.isprintable()):
+            raise OutboundError(f"The header {name} must be one line of ASCII text.", code="invalid_request")
+    return {"accept": "application/json, */*;q=0.8", **given}
+
+
+def _content(body: Any, headers: dict[str, str]) -> bytes | None:
+    """Text is sent as it is. Anything else is JSON, or a form if the Content-Type says so."""
+    if body is None:
+        return None
+    media_type = headers.setdefault(
+        "content-type", "text/plain; charset=utf-8" if isinstance(body, str) else "application/json"
+    )
+    if isinstance(body, dict) and "x-www-form-urlencoded" in media_type:
+        body = urlencode({name: _query_values(value) for name, value in body.items() if value is not None}, doseq=True)
+    content = _text(body).encode(errors="replace")
+    if len(content) > MAX_BODY_BYTES:
+        raise OutboundError(
+            f"The request's body is over the limit of {MAX_BODY_BYTES:,} bytes.", code="request_too_large"
+        )
+    return content
+
+
+def _result(response: httpx2.Response, redactor: Redactor) -> dict[str, Any]:
+    text = response.text.removeprefix("\ufeff")
+    try:
+        parsed = exact_json.loads(text)
+    except ValueError:
+        parsed = None
+    except RecursionError:
+        message = f"The reply nests deeper than the limit of {exact_json.MAX_DEPTH} levels."
+        raise OutboundError(message, code="response_too_large", maybe_accepted=True) from None
+    data = redactor.value(parsed)
+    # JSON has many ways to spell a secret, so a reply that held one is written out afresh.
+    result = {
+        "status": response.status_code,
+        "json": data,
+        "text": redactor.text(text if data == parsed else json.dumps(data)),
+    }
+    if next_page := response.links.get("next"):
+        result["next_url"] = redactor.text(next_page["url"])
+    return result

@@ -1,0 +1,201 @@
+"""A PostgreSQL database, read with one statement at a time."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import psycopg
+from django import forms
+from django.core.exceptions import ValidationError
+from psycopg.types.json import Jsonb
+
+from synapse.outbound import Endpoint, OutboundError, addresses
+from synapse.outbound.deadline import Deadline
+from synapse.outbound.redaction import Redactor
+from workflows.connectors import auth, postgres_values
+from workflows.connectors.config import Choice, ConfigForm, Host, Port
+
+DEFAULT_MAX_ROWS = 10_000
+MAX_BYTES = 10_000_000
+
+PREPARE_SESSION = """
+    SELECT set_config('statement_timeout', %s, true), set_config('TimeZone', 'UTC', true),
+           set_config('DateStyle', 'ISO', true), set_config('IntervalStyle', 'iso_8601', true),
+           set_config('cursor_tuple_fraction', '1', true)
+"""
+DESCRIBE_ROLE = """
+    SELECT current_setting('server_version') AS version, rolsuper OR EXISTS (
+        SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE relkind IN ('r', 'p') AND nspname NOT IN ('pg_catalog', 'information_schema')
+          AND has_table_privilege(pg_class.oid, 'INSERT, UPDATE, DELETE')
+    ) AS can_write
+    FROM pg_roles WHERE rolname = current_user
+"""
+# SQLSTATE classes: connection, rolled back, out of resources, lock not available, server going down.
+_TRANSIENT_STATES = ("08", "40", "53", "55P03", "57P")
+_PERCENT = re.compile(r"%\((\w+)\)s|%%|%")
+
+
+class Config(ConfigForm):
+    title = "PostgreSQL database"
+    summary = "Run read-only queries."
+    secret_label = "Password"
+    address_fields = ("host", "port", "sslmode")
+
+    host = Host(label="Server")
+    port = Port(initial=5432)
+    database = forms.CharField(max_length=63)
+    user = forms.CharField(
+        label="User name",
+        required=False,
+        max_length=200,
+        help_text="Use a role that can only read. Or leave empty and enter name:password as the password.",
+    )
+    sslmode = Choice(
+        {
+            "prefer": "If the server offers it",
+            "require": "Always",
+            "verify-full": "Always, and check the certificate",
+            "disable": "Never",
+        },
+        label="Encrypt",
+    )
+
+    @classmethod
+    def expand(cls, config: dict[str, Any]) -> dict[str, Any]:
+        """`url` stands for the other settings: postgres://reader@db.example.com/shop?sslmode=require."""
+        if "url" not in config:
+            return config
+        rest = {name: value for name, value in config.items() if name != "url"}
+        try:
+            url = urlsplit(str(config["url"]).strip())
+            if url.scheme not in ("postgres", "postgresql") or url.password:
+                raise ValueError
+            parts = {"host": url.hostname, "port": url.port, "database": unquote(url.path[1:])}
+        except ValueError:
+            message = "url: Write it like postgres://reader@db.example.com:5432/shop, with the password in `secret`."
+            raise ValidationError({"config": message}) from None
+        return {**parts, "user": unquote(url.username or ""), **dict(parse_qsl(url.query)), **rest}
+
+    def clean_port(self) -> int:
+        return self.cleaned_data["port"] or 5432
+
+
+def query(
+    endpoint: Endpoint,
+    *,
+    query: str,
+    params: Mapping[str, Any] | None = None,
+    timeout_seconds: float,
+    max_rows: int = DEFAULT_MAX_ROWS,
+) -> dict[str, Any]:
+    """Returns {rows, count}, each row an object of JSON values."""
+    deadline = Deadline(timeout_seconds)
+    statement, values = _bind(query, params or {})
+    user, password = auth.name_and_password(endpoint.config.get("user"), endpoint.secret)
+    redactor = Redactor([password])
+    connection = _connect(endpoint.config, user, password, deadline, redactor)
+    try:
+        with deadline.cutting(connection.fileno()):
+            connection.read_only = True
+            connection.execute(PREPARE_SESSION, [str(math.ceil(deadline.seconds_left * 1000))])
+            rows = _read(connection, statement, values, max_rows)
+    except psycopg.Error as error:
+        raise _explain(error, deadline, redactor) from None
+    finally:
+        connection.close()  # Never a commit.
+    return {"rows": redactor.value(rows), "count": len(rows)}
+
+
+def probe(endpoint: Endpoint, *, timeout_seconds: float) -> str:
+    (role,) = query(endpoint, query=DESCRIBE_ROLE, timeout_seconds=timeout_seconds)["rows"]
+    advice = " This user can also change data; one that can only read is safer." if role["can_write"] else ""
+    return f"Signed in to PostgreSQL {role['version'].split()[0]}.{advice}"
+
+
+def _bind(statement: str, params: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Only `%(name)s` is a parameter, so `LIKE 'a%'` works as people write it."""
+    if missing := sorted({name for name in _PERCENT.findall(statement) if name and name not in params}):
+        raise OutboundError(f"The query uses %({missing[0]})s, which is not in its params.", code="invalid_query")
+    if "\x00" in statement:
+        raise OutboundError("The query holds a NUL character.", code="invalid_query")
+    # psycopg sends text untyped, so the server reads an ISO string as whatever it is compared with.
+    values = {name: Jsonb(value) if isinstance(value, dict) else value for name, value in params.items()}
+    return _PERCENT.sub(lambda match: match[0] if match[1] else "%%", statement), values
+
+
+def _connect(
+    config: dict[str, Any], user: str, password: str, deadline: Deadline, redactor: Redactor
+) -> psycopg.Connection:
+    host, port, sslmode = config["host"], config.get("port", 5432), config.get("sslmode", "prefer")
+    if not user:
+        raise OutboundError("The connection has no user name.", code="unauthorized")
+    found = addresses.resolve(host, port, timeout_seconds=deadline.seconds_left)
+    try:
+        return psycopg.connect(
+            host=",".join([host] * len(found)),
+            hostaddr=",".join(found),
+            port=port,
+            dbname=config["database"],
+            user=user,
+            sslmode=sslmode,
+            sslrootcert="system" if sslmode == "verify-full" else None,
+            connect_timeout=math.ceil(deadline.seconds_left / len(found)),
+            application_name="synapse",
+            client_encoding="utf8",
+            prepare_threshold=None,
+            context=postgres_values.ADAPTERS,
+            # Left unset, each of these would offer the server a credential of Synapse's own.
+            password=password,
+            passfile="/nonexistent",
+            sslcertmode="disable",
+            gssencmode="disable",
+        )
+    except psycopg.Error as error:
+        # A failure to connect has no SQLSTATE, only the server's words.
+        denied = re.search(r"password|authentication|pg_hba|does not exist|permission denied|not permitted", str(error))
+        insecure = re.search(r"certificate|does not support SSL", str(error))
+        raise OutboundError(
+            f"Could not connect to {host}: {redactor.excerpt(str(error).rpartition('failed: ')[2])}",
+            code="unauthorized" if denied else "tls_failed" if insecure else "connection_failed",
+            transient=not (denied or insecure),
+        ) from None
+
+
+def _read(
+    connection: psycopg.Connection, statement: str, values: dict[str, Any], max_rows: int
+) -> list[dict[str, Any]]:
+    # A cursor is declared over exactly one query, so `COMMIT; …`, COPY, DO and CALL are all syntax errors.
+    with connection.cursor("result") as declared:
+        declared.execute(statement, values)
+        names = [column.name for column in declared.description or ()]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise OutboundError(f"Two columns are named {repeated[0]}. Rename one with AS.", code="invalid_query")
+        rows, size = [], 0
+        for row in connection.cursor().stream(f"FETCH {max_rows + 1:d} FROM result"):
+            rows.append(dict(zip(names, row, strict=True)))
+            size += len(json.dumps(rows[-1], ensure_ascii=False).encode(errors="replace"))
+            if size > MAX_BYTES:
+                connection.close()
+                message = f"The result is over the limit of {MAX_BYTES:,} bytes. Select fewer rows or columns."
+                raise OutboundError(message, code="response_too_large")
+    if len(rows) > max_rows:
+        message = f"The query returned more than max_rows ({max_rows:,}) rows. Narrow it, or summarise in SQL."
+        raise OutboundError(message, code="max_rows")
+    return rows
+
+
+def _explain(error: psycopg.Error, deadline: Deadline, redactor: Redactor) -> OutboundError:
+    state = error.sqlstate or ""
+    if deadline.passed or state == "57014":
+        return OutboundError("The query did not finish in time.", code="timeout", transient=True)
+    detail = redactor.excerpt(f"{error.diag.message_primary or error}. {error.diag.message_hint or ''}")
+    if state.startswith(_TRANSIENT_STATES) or (not state and isinstance(error, psycopg.OperationalError)):
+        return OutboundError(f"The database could not answer: {detail}", code="server_error", transient=True)
+    if state in ("25006", "42601", "0A000", "42P11"):
+        detail += " A query is one SELECT statement that changes nothing."
+    return OutboundError(f"The database refused the query: {detail}", code="invalid_query")

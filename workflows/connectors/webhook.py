@@ -1,0 +1,19 @@
+"""A receiver of signed JSON."""
+
+from synapse.outbound import Endpoint, http
+from workflows.connectors.config import ConfigForm, Url
+
+
+class Config(ConfigForm):
+    title = "Webhook"
+    summary = "Post signed JSON to a system of your own."
+    secret_label = "Signing secret"
+    secret_help = "A Standard Webhooks secret, which starts with whsec_. Without one, messages are not signed."
+    address_fields = ("url",)
+
+    url = Url(label="Address")
+
+
+def probe(endpoint: Endpoint, *, timeout_seconds: float) -> str:
+    http.reach(endpoint.config["url"], timeout_seconds=timeout_seconds)
+    return "The server can be reached. Nothing was sent."
