@@ -1,10 +1,13 @@
 """Settings come from the environment, and beneath it from the file that `synapse up` writes in SYNAPSE_HOME."""
 
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+
+from synapse import logs
 
 env = environ.Env()
 
@@ -24,6 +27,7 @@ SYNAPSE_PRIVATE_NETWORKS = _listed("SYNAPSE_PRIVATE_NETWORKS")
 SYNAPSE_LEASE_SECONDS = env.int("SYNAPSE_LEASE_SECONDS", 60)
 SYNAPSE_CLOCK_SILENT_AFTER = env.str("SYNAPSE_CLOCK_SILENT_AFTER", "5m")
 SYNAPSE_HEARTBEAT_URL = env.str("SYNAPSE_HEARTBEAT_URL", "").strip()
+SYNAPSE_METRICS_TOKEN = env.str("SYNAPSE_METRICS_TOKEN", "").strip()
 REDIS_URL = env.str("REDIS_URL", "")
 
 _public = urlsplit(SYNAPSE_PUBLIC_URL)
@@ -79,6 +83,7 @@ SYNAPSE_LEDGER_SUBJECTS = {
 
 MIDDLEWARE = [
     "synapse.web.health.answer_probes",
+    "synapse.metrics.answer_scrapes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "synapse.web.screening.refuse_malformed",
@@ -160,7 +165,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 WATCHDOG: dict[str, Any] = {
-    "first": [],
+    "first": ["workflows.deliveries.mark_overdue"],
     "checks": [
         "schedules.watch.clock_silent",
         "schedules.watch.disabled_itself",
@@ -188,9 +193,14 @@ WATCHDOG: dict[str, Any] = {
     "preferences": "schedules.watch.preferences_of",
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "handlers": {"console": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-}
+METRICS = [
+    "schedules.metrics.collect",
+    "workflows.metrics.collect",
+    "ledger.metrics.collect",
+    "synapse.alerts.metrics.collect",
+]
+
+LOGGING = logs.configuration(
+    style=env.str("SYNAPSE_LOG_FORMAT", "") or ("text" if os.isatty(2) else "json"),
+    level=env.str("SYNAPSE_LOG_LEVEL", "") or "INFO",
+)

@@ -26,7 +26,7 @@ def mark(schedule_id: UUID, fault: Exception, now: datetime) -> None:
     for organization_id, earlier_error in locked:
         row.update(set_aside_at=now, set_aside_error=error)
         if error != earlier_error:
-            logger.error("Schedule %s is set aside. %s", schedule_id, error)
+            logger.error("Schedule %s is set aside. %s", schedule_id, error, extra={"schedule_id": str(schedule_id)})
         if not earlier_error:
             trail.record(
                 organization_id=organization_id,

@@ -44,5 +44,6 @@ def settle(home: Home, given: Mapping[str, str], *, postgres: Postgres | None, u
         "SYNAPSE_HOME": str(home.folder),
         "SYNAPSE_PRIVATE_NETWORKS": ",".join(dict.fromkeys(filter(None, networks))),
         "SYNAPSE_PUBLIC_URL": given.get("SYNAPSE_PUBLIC_URL") or url,
+        "SYNAPSE_LOG_FORMAT": given.get("SYNAPSE_LOG_FORMAT") or "text",
         "PYTHONUNBUFFERED": "1",
     }

@@ -3,9 +3,10 @@
 from django.db import migrations
 
 VIEW = """
-    CREATE VIEW synapse_queue_depth AS SELECT
-        (SELECT count(*) FROM workflows_run WHERE runnable_at <= now() AND status <> 'running')
-        + (SELECT count(*) FROM workflows_run WHERE status = 'running' AND lease_expires_at <= now()) AS runnable
+    CREATE VIEW synapse_queue_depth AS SELECT (
+        SELECT count(*) FROM workflows_run JOIN accounts_organization owner ON owner.id = organization_id
+        WHERE runnable_at <= now() AND NOT (frozen AND waiting_for = 'freeze')
+    ) + (SELECT count(*) FROM workflows_run WHERE status = 'running' AND lease_expires_at <= now()) AS runnable
 """
 
 

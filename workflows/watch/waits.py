@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 from django.db.models.functions import Now
 
 from synapse.alerts import preferences, wording
@@ -15,9 +15,14 @@ STALLED_AFTER = timedelta(minutes=10)
 GATHER = timedelta(minutes=2)
 
 
+def claimable(by: datetime) -> QuerySet[Run]:
+    """Runs that have lacked only a worker since then. The view `synapse_queue_depth` says the same in SQL."""
+    return Run.objects.filter(runnable_at__lte=by).exclude(waiting_for=Run.Wait.FREEZE, organization__frozen=True)
+
+
 @check(Kind.QUEUE_STALLED)
 def queue_stalled(now: datetime) -> Survey:
-    overdue = Run.objects.filter(runnable_at__lt=now - STALLED_AFTER).exclude(status=Run.Status.RUNNING)
+    overdue = claimable(now - STALLED_AFTER)
     abandoned = Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=Now() - STALLED_AFTER)
     oldest = dict(abandoned.values_list("organization").annotate(Min("lease_expires_at")))
     oldest |= dict(overdue.values_list("organization").annotate(Min("runnable_at")))

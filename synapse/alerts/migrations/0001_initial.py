@@ -60,6 +60,12 @@ class Migration(migrations.Migration):
                 ),
                 ("config", models.JSONField(blank=True, default=dict)),
                 (
+                    "to",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), blank=True, default=list, size=None, verbose_name="send to"
+                    ),
+                ),
+                (
                     "is_default",
                     models.BooleanField(
                         default=True,

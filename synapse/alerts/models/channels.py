@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from synapse.accounts.models import HoldsSecret, Keyed
@@ -15,6 +16,7 @@ class AlertChannel(Keyed, HoldsSecret):
 
     kind = models.CharField(max_length=20, choices=Kind.choices)
     config = models.JSONField(default=dict, blank=True)
+    to = ArrayField(models.TextField(), default=list, blank=True, verbose_name="send to")
     is_default = models.BooleanField(
         "gets all alerts", default=True, help_text="Except those of a schedule that names its own channels."
     )
@@ -29,4 +31,4 @@ class AlertChannel(Keyed, HoldsSecret):
 
     def recipients(self) -> list[str]:
         """Each gets a message of its own. Only email has addresses."""
-        return self.config.get("to", []) if self.kind == self.Kind.EMAIL else [""]
+        return self.to if self.kind == self.Kind.EMAIL else [""]

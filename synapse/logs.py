@@ -1,0 +1,57 @@
+"""Log with the standard `logging` module. A line carries the ids in its `extra` and in structlog's context."""
+
+import logging
+from functools import cached_property
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+OURS = ("audit", "ledger", "schedules", "synapse", "workflows")
+LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
+
+
+def configuration(*, style: str, level: str) -> dict[str, Any]:
+    """The level is for Synapse's own loggers. Below WARNING, HTTP libraries log URLs, and some URLs are secrets."""
+    style, level = style.strip().lower(), level.strip().upper()
+    if style not in ("json", "text"):
+        raise ImproperlyConfigured("Set SYNAPSE_LOG_FORMAT to json or text.")
+    if level not in LEVELS:
+        raise ImproperlyConfigured(f"Set SYNAPSE_LOG_LEVEL to one of {', '.join(LEVELS)}.")
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"structured": {"()": Formatter, "as_json": style == "json"}},
+        "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "structured"}},
+        "root": {"handlers": ["console"], "level": "WARNING"},
+        "loggers": {"django": {"handlers": [], "level": "WARNING"}} | {name: {"level": level} for name in OURS},
+    }
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, *, as_json: bool) -> None:
+        super().__init__()
+        self.as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._structured.format(record)
+
+    @cached_property
+    def _structured(self) -> logging.Formatter:
+        import structlog  # With the first line: a tick that has nothing to say does not pay for the import.
+
+        return structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[
+                structlog.processors.TimeStamper(fmt="iso"),
+                structlog.stdlib.add_log_level,
+                structlog.stdlib.add_logger_name,
+                structlog.contextvars.merge_contextvars,
+                structlog.stdlib.ExtraAdder(["run_id", "schedule_id"]),
+            ],
+            processors=[
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.format_exc_info,  # Plain: the richer tracebacks print variables, secrets and all.
+                structlog.processors.JSONRenderer()
+                if self.as_json
+                else structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback),
+            ],
+        )

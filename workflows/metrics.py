@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db.models import Count, Min
+from prometheus_client import Metric
+
+from synapse import clock
+from synapse.accounts.models import Organization
+from synapse.metrics import gauge, gauges
+from workflows.models import Approval, Delivery, Run
+from workflows.watch import waits
+
+
+def collect() -> Iterator[Metric]:
+    now = clock.now()
+    queue = waits.claimable(now).aggregate(depth=Count("pk"), oldest=Min("runnable_at"))
+    wait = (now - (queue["oldest"] or now)).total_seconds()
+    yield gauge("queue_depth", "Runs that wait only for a worker.", queue["depth"])
+    yield gauge("oldest_queued_run_seconds", "How long the first of them has waited.", wait)
+    yield gauge("runs_running", "Runs that a worker holds.", Run.objects.filter(status=Run.Status.RUNNING).count())
+
+    # Naming the organizations and `purged` lets an index find the last hour.
+    owners = list(Organization.objects.values_list("pk", flat=True))
+    ended = Run.objects.filter(organization__in=owners, purged=False, finished_at__gt=now - timedelta(hours=1))
+    outcomes = dict.fromkeys(Run.Outcome.values, 0) | dict(ended.values_list("outcome").annotate(Count("pk")))
+    yield gauges("runs_ended_last_hour", "Runs that ended in the last hour.", "outcome", outcomes)
+
+    pending = Approval.objects.filter(status=Approval.Status.PENDING)
+    yield gauge("approvals_pending", "Approvals that wait for a person.", pending.count())
+    unknown = Delivery.objects.filter(status=Delivery.Status.UNKNOWN)
+    yield gauge("deliveries_unknown", "Deliveries that may or may not have arrived.", unknown.count())
