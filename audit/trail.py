@@ -42,4 +42,5 @@ def record_many(events: Iterable[NewEvent]) -> None:
         raise RuntimeError("An audit event belongs in the transaction of the change it records.")
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(_COPY) as copy:
         for event in events:
-            copy.write_row((*event[:-1], _encode(event.data)))
+            # The driver would write a UUID without its hyphens, and no lookup by subject would find it.
+            copy.write_row((*event[:5], str(event.subject_id), event.planned_at, _encode(event.data)))
