@@ -1,6 +1,7 @@
 """Drafts, and the versions made from them. This module alone writes `Workflow.latest_version`."""
 
 import difflib
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,15 +35,27 @@ def draft_text(draft: str | dict[str, Any]) -> str:
     return draft
 
 
-def save_draft(actor: Actor, workflow: Workflow, draft: str | dict[str, Any]) -> Workflow:
-    """Store a new workflow, or another draft of one. No run is affected until it is published."""
+def save_draft(actor: Actor, workflow: Workflow, draft: str | dict[str, Any], *, based_on: str = "") -> Workflow:
+    """Store a new workflow, or another draft of one. No run is affected until it is published.
+
+    `based_on` is the fingerprint of the draft that was edited, so that no one overwrites work they have not seen.
+    """
     actor.require(Right.AUTHOR)
     text = draft_text(draft)
     with transaction.atomic():
         if not workflow._state.adding:
             _lock(workflow)  # Or a stale `latest_version` would be written back over a publish.
+            if based_on and based_on != fingerprint(workflow.draft) and text != workflow.draft:
+                raise Conflict(
+                    "Someone else changed this draft while you were editing. Save again to replace their version.",
+                    code="stale_draft",
+                )
         workflow.draft = text
         return changes.save(actor, workflow)
+
+
+def fingerprint(draft: str) -> str:
+    return hashlib.sha256(draft.encode()).hexdigest()
 
 
 def check(workflow: Workflow, text: str) -> list[Fault]:

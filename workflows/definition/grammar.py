@@ -51,7 +51,7 @@ _HTTP = _mapping(
         "How to read every page.",
         ("items", "next"),
         items=_text("An expression for one page's items, such as page.json.tickets."),
-        next=_text("An expression for the next page's address, such as page.json.next_url."),
+        next=_text("An expression for the next page's address or query, such as page.json.next_url."),
         max_pages=_count(1, 1000, "The step fails if there are more pages than this."),
     ),
 )

@@ -12,7 +12,13 @@ from workflows.definition.wording import suggestion
 from workflows.templating import syntax
 
 EVERYWHERE = ("inputs", "task", "window", "tenant", "user", "run", "steps", "previous")
-FIELDS = {"window": ("start", "end"), "previous": ("output", "window")}
+FIELDS = {
+    "window": ("start", "end"),
+    "previous": ("output", "window"),
+    "tenant": ("key", "name", "timezone", "attributes"),
+    "user": ("key", "name", "attributes"),
+    "run": ("id", "workflow", "version", "schedule", "intended_at", "started_at", "local_date", "rehearsal"),
+}
 # What a step's body says outright, or as an expression.
 NOT_TEMPLATES = ("connection", "method", "model", "name", "tools", "output_schema", "paginate")
 

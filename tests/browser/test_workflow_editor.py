@@ -1,0 +1,56 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from workflows.models import Workflow
+
+
+@pytest.fixture
+def page(live_server, admin_as, monkeypatch):
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright keeps an event loop in this thread.
+    cookies = [{"name": c.key, "value": c.value, "url": live_server.url} for c in admin_as("author").cookies.values()]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(base_url=live_server.url)
+        page.context.add_cookies(cookies)
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        browser.close()
+    assert errors == []
+
+
+def test_an_author_writes_fixes_publishes_and_rolls_back_by_keyboard(page):
+    page.goto("/admin/workflows/workflow/add/")
+    page.get_by_label("Key").fill("hello")
+    draft = page.get_by_label("Draft")
+    draft.fill("")
+    page.keyboard.type('steps:\n- id: a\nset:\ntext: "<b>{{ taks }}"')
+    expect(draft).to_have_value('steps:\n  - id: a\n    set:\n      text: "<b>{{ taks }}"')
+
+    page.get_by_role("button", name="Line 4: Templates have no “taks”. Did you mean “task”?").press("Enter")
+    expect(page.locator(".wf-faulty")).to_have_text('text: "<b>{{ taks }}"')
+    expect(page.locator(".wf-faulty .wf-template")).to_have_text("{{ taks }}")
+    page.keyboard.press("Shift+End")
+    page.keyboard.type("    text: one")
+    page.keyboard.press("Home")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("No problems found")).to_be_visible()
+
+    for key in ("Escape", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("Version 1 is published")).to_be_visible()
+    first = draft.input_value()
+    assert first.endswith("\n      text: one")
+
+    draft.fill(first.replace("one", "two"))
+    draft.press("Control+s")
+    expect(page.locator(".wf-added")).to_contain_text("text: two")
+    page.get_by_role("button", name="Publish").press("Enter")
+    expect(page.get_by_text("Version 2 is published")).to_be_visible()
+    page.get_by_role("link", name="Version 1").press("Enter")
+    page.get_by_role("button", name="Roll back to version 1").press("Enter")
+
+    expect(page.get_by_text("Version 3 is now the latest")).to_be_visible()
+    assert Workflow.objects.get().latest_version.source == first

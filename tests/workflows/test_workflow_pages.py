@@ -1,0 +1,99 @@
+import pytest
+
+from tests.support.catalog import fill_catalog
+from workflows import publishing, starters
+from workflows.models import Connection, Version, Workflow
+
+URL = "/admin/workflows/workflow/"
+ONE, TWO = (f"steps:\n  - id: a\n    set: {{n: {word}}}\n" for word in ("one", "<b>two</b>"))
+
+
+@pytest.fixture
+def workflow(actor):
+    workflow = Workflow(key="digest")
+    for text in (ONE, TWO):
+        publishing.publish(actor, publishing.save_draft(actor, workflow, text))
+    return workflow
+
+
+@pytest.mark.parametrize("starter", starters.ALL)
+def test_each_starter_publishes_as_it_is_offered(admin_as, organization, starter):
+    fill_catalog(organization)
+    author = admin_as("author")
+    offered = author.get(f"{URL}add/?starter={starter}").context["text"]
+
+    author.post(f"{URL}add/", {"key": "mine", "draft": offered.replace("\n", "\r\n"), "publish": ""})
+
+    assert Version.objects.get().source == starters.ALL[starter].text
+
+
+def test_text_that_cannot_be_read_stays_in_the_editor_and_is_not_stored(admin_as):
+    page = admin_as("author").post(f"{URL}add/", {"key": "a", "draft": "steps:\n  - id: {{ a }}\n"})
+
+    assert "  - id: {{ a }}" in page.text
+    assert "Line 2: A value that starts with {{ needs quotes" in page.text
+    assert not Workflow.objects.exists()
+
+
+@pytest.mark.parametrize(("key", "said"), [("digest", "Another workflow has this key"), ("a b", "A key starts with")])
+def test_a_key_that_will_not_do_is_explained(admin_as, workflow, key, said):
+    assert said in admin_as("author").post(f"{URL}add/", {"key": key, "draft": ONE}).text
+
+
+def test_publishing_a_faulty_draft_keeps_it_and_lists_its_faults(admin_as, workflow):
+    page = admin_as("author").post(
+        f"{URL}{workflow.pk}/change/", {"draft": ONE + "scop: x\n", "publish": ""}, follow=True
+    )
+
+    assert "saved, but not published" in page.text
+    assert "Line 4: The workflow has no setting “scop”" in page.text
+    assert (Workflow.objects.get().draft, Version.objects.count()) == (ONE + "scop: x\n", 2)
+
+
+def test_saving_over_someone_else_s_change_asks_first(admin_as, workflow):
+    author, url = admin_as("author"), f"{URL}{workflow.pk}/change/"
+
+    page = author.post(url, {"draft": ONE + "# mine\n", "based_on": publishing.fingerprint(ONE)})
+    assert "Someone else changed this draft" in page.text
+    assert Workflow.objects.get().draft == TWO
+
+    author.post(url, {"draft": page.context["text"], "based_on": page.context["based_on"]})
+    assert Workflow.objects.get().draft == ONE + "# mine\n"
+
+
+def test_a_version_shows_its_changes_as_text(admin_as, workflow):
+    page = admin_as("viewer").get(f"{URL}{workflow.pk}/versions/2/")
+
+    assert [line.change for line in page.context["diff"]] == ["same", "same", "removed", "added"]
+    assert "&lt;b&gt;two" in page.text
+    assert "<b>two" not in page.text
+
+
+def test_rolling_back_to_a_version_whose_connection_is_gone_says_why(admin_as, actor, workflow, organization):
+    fill_catalog(organization)
+    for text in ("steps: [{id: a, http: {connection: helpdesk}}]", ONE):
+        publishing.publish(actor, publishing.save_draft(actor, workflow, text))
+    Connection.objects.filter(key="helpdesk").delete()
+
+    assert "There is no connection “helpdesk”" in admin_as("author").post(f"{URL}{workflow.pk}/versions/3/").text
+    assert (Workflow.objects.get().draft, Version.objects.count()) == (ONE, 4)
+
+
+def test_others_may_look_but_not_change(admin_as, workflow, other_organization):
+    operator, stranger = admin_as("operator"), admin_as("admin", organization=other_organization)
+    pages = [f"{URL}{workflow.pk}/{page}/" for page in ("change", "versions/1", "delete")]
+
+    assert "digest" in operator.get(URL).text
+    assert "Save draft" not in operator.get(pages[0]).text
+    for url in [*pages, f"{URL}add/", f"{URL}check/"]:
+        assert operator.post(url, {"key": "a", "draft": ONE}).status_code == 403
+    for url in pages:
+        assert (stranger.get(url).status_code, stranger.post(url, {"draft": ONE}).status_code) == (404, 404)
+
+
+def test_deleting_asks_first(admin_as, workflow):
+    author = admin_as("author")
+
+    assert "removed for good" in author.get(f"{URL}{workflow.pk}/delete/").text
+    assert author.post(f"{URL}{workflow.pk}/delete/").url == URL
+    assert not Workflow.objects.exists()

@@ -1,0 +1,47 @@
+# Needs a database "shop", an email connection "mail" and a model "default".
+# Schedule it every 15 minutes: each tenant is served once a day.
+description: Each customer's orders of the last day, at 08:00 their time
+scope: tenant
+inputs:
+  type: object
+  properties:
+    tone: {title: Tone, type: string, enum: [plain, cheerful], default: plain}
+fan_out:
+  where: {digest_enabled: true}
+  local_hour: 8
+  window: 1d
+limits: {wall_clock: 5m, max_cost_usd: "0.20"}
+steps:
+  - id: orders
+    sql:
+      connection: shop
+      query: |
+        select id, total, placed_at from orders
+        where customer = %(customer)s
+          and placed_at >= %(start)s and placed_at < %(end)s
+        order by placed_at
+      params:
+        customer: "{{ tenant.key }}"
+        start: "{{ window.start }}"
+        end: "{{ window.end }}"
+  - id: digest
+    if: steps.orders.count > 0
+    model:
+      model: default
+      instructions: Write a short, {{ inputs.tone }} digest. Use only the figures given.
+      prompt: |
+        Customer: {{ tenant.name }}
+        Total: {{ steps.orders.rows | sum(attribute="total") | money }}
+        Orders: {{ steps.orders.rows | tojson }}
+      max_tokens: 600
+  - id: send
+    if: steps.orders.count > 0
+    deliver:
+      connection: mail
+      to: "{{ tenant.attributes.email }}"
+      subject: Your digest for {{ window.end | date("%d %B", tenant.timezone) }}
+      body: "{{ steps.digest.text }}"
+      attachments:
+        - name: orders.csv
+          content: "{{ steps.orders.rows | csv }}"
+output: "{{ steps.digest.text }}"

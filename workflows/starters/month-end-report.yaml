@@ -1,0 +1,45 @@
+# Needs a database "shop", an email connection "mail" and a model "default".
+# Schedule it for the first of the month: it reports on the month before.
+description: Last month's revenue by customer, for finance
+inputs:
+  type: object
+  required: [recipient]
+  properties:
+    recipient: {title: Send to, type: string, format: email}
+    timezone: {title: Time zone of the books, type: string, default: UTC}
+steps:
+  - id: month
+    set:
+      start: "{{ window.end | start_of('month', inputs.timezone) | shift(months=-1, zone=inputs.timezone) }}"
+      end: "{{ window.end | start_of('month', inputs.timezone) }}"
+  - id: revenue
+    sql:
+      connection: shop
+      query: |
+        select customer, count(*) as orders, sum(total) as revenue from orders
+        where placed_at >= %(start)s and placed_at < %(end)s
+        group by customer order by revenue desc
+      params:
+        start: "{{ steps.month.start }}"
+        end: "{{ steps.month.end }}"
+  - id: commentary
+    model:
+      model: default
+      instructions: In three sentences, say what stands out. Do no arithmetic of your own.
+      prompt: "Revenue by customer: {{ steps.revenue.rows | tojson }}"
+      max_tokens: 400
+  - id: send
+    approval: {expires_after: 3d}
+    key: "{{ steps.month.start }}"  # One report a month, however often it runs.
+    deliver:
+      connection: mail
+      to: "{{ inputs.recipient }}"
+      subject: Revenue for {{ steps.month.start | date("%B %Y") }}
+      body: |
+        Total: {{ steps.revenue.rows | sum(attribute="revenue") | money }}
+
+        {{ steps.commentary.text }}
+      attachments:
+        - name: revenue-{{ steps.month.start | date("%Y-%m") }}.csv
+          content: "{{ steps.revenue.rows | csv(['customer', 'orders', 'revenue']) }}"
+output: "{{ steps.revenue.rows | sum(attribute='revenue') }}"

@@ -1,0 +1,107 @@
+// The editor is an ordinary textarea over a coloured copy of its text, so it works without this script too.
+
+import { highlight } from "./highlight.js";
+
+const PAUSE_MS = 500;
+
+const area = document.querySelector(".wf-editor textarea");
+const form = area.form;
+const faultList = document.getElementById("wf-faults");
+const verdict = document.getElementById("wf-verdict");
+const backdrop = document.createElement("div");
+
+function paint() {
+  backdrop.replaceChildren(...highlight(area.value));
+  for (const fault of faultList?.querySelectorAll("button") ?? []) {
+    backdrop.children[fault.dataset.line - 1]?.classList.add("wf-faulty");
+  }
+}
+
+function goToLine(line) {
+  const above = area.value.split("\n").slice(0, line - 1);
+  const start = above.reduce((length, text) => length + text.length + 1, 0);
+  area.setSelectionRange(start, start);
+  area.focus({ preventScroll: true });
+  backdrop.children[line - 1]?.scrollIntoView({ block: "center" });
+}
+
+function showFaults(faults) {
+  const items = faults.map(({ line, message }) => {
+    const button = Object.assign(document.createElement("button"), { type: "button" });
+    button.textContent = line ? `Line ${line}: ${message}` : message;
+    button.dataset.line = line ?? "";
+    const item = document.createElement("li");
+    item.append(button);
+    return item;
+  });
+  faultList.replaceChildren(...items);
+  verdict.textContent = faults.length ? `${faults.length} problem${faults.length > 1 ? "s" : ""}` : "No problems found";
+  paint();
+}
+
+async function check() {
+  const asked = area.value;
+  try {
+    const response = await fetch(form.dataset.check, { method: "POST", body: new FormData(form) });
+    const { faults } = await response.json();
+    if (asked === area.value) showFaults(faults);
+  } catch {
+    verdict.textContent = "Could not check. Are you still signed in?";
+  }
+}
+
+// Deprecated, but nothing else keeps the browser's undo history.
+const type = (text) => document.execCommand("insertText", false, text);
+const lineStart = () => area.value.slice(0, area.selectionStart).lastIndexOf("\n") + 1;
+
+function indent(outwards) {
+  const { selectionStart, selectionEnd, value } = area;
+  if (!outwards && selectionStart === selectionEnd) return type("  ");
+  const start = lineStart();
+  const end = `${value}\n`.indexOf("\n", Math.max(selectionStart, selectionEnd - 1));
+  const lines = value.slice(start, end);
+  const moved = outwards ? lines.replace(/^ {1,2}/gm, "") : lines.replace(/^/gm, "  ");
+  area.setSelectionRange(start, end);
+  type(moved);
+  if (selectionStart !== selectionEnd) area.setSelectionRange(start, start + moved.length);
+}
+
+function breakLine() {
+  const before = area.value.slice(lineStart(), area.selectionStart);
+  const depth = /^ *(- +)?/.exec(before)[0].length + (/:( +[|>][+-]?)?$/.test(before) ? 2 : 0);
+  type(`\n${" ".repeat(depth)}`);
+}
+
+function enableEditing() {
+  let unsaved = "unsaved" in form.dataset;
+  let tabLeaves = true; // Until the person has typed or clicked here, Tab is just passing through.
+  let timer;
+
+  area.addEventListener("pointerdown", () => (tabLeaves = false));
+  area.addEventListener("blur", () => (tabLeaves = true));
+  area.addEventListener("keydown", (event) => {
+    const command = event.ctrlKey || event.metaKey;
+    if (event.isComposing || event.key === "Shift" || (event.key === "Tab" && (tabLeaves || command))) return;
+    tabLeaves = event.key === "Escape";
+    if (event.key === "Tab") indent(event.shiftKey);
+    else if (event.key === "Enter" && !command) breakLine();
+    else if (event.key === "s" && command) form.requestSubmit(form.elements.save);
+    else return;
+    event.preventDefault();
+  });
+  form.addEventListener("input", () => {
+    unsaved = true;
+    paint();
+    clearTimeout(timer);
+    timer = setTimeout(check, PAUSE_MS);
+  });
+  form.addEventListener("submit", () => (unsaved = false));
+  window.addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+}
+
+backdrop.className = "wf-backdrop";
+backdrop.ariaHidden = "true";
+area.before(backdrop);
+paint();
+faultList?.addEventListener("click", (event) => goToLine(Number(event.target.dataset.line) || 1));
+if (!area.readOnly) enableEditing();
