@@ -35,7 +35,19 @@ ALLOWED_HOSTS = _listed("ALLOWED_HOSTS", f"{_public.hostname} localhost 127.0.0.
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]  # Joining browsers' HSTS preload list is for the domain's owner.
+SYNAPSE_PROXIES = env.int("SYNAPSE_PROXIES", 1 if _public.scheme == "https" else 0)
+SYNAPSE_API_RATE = env.int("SYNAPSE_API_RATE", 6000)
+SYNAPSE_END_USER_RATE = env.int("SYNAPSE_END_USER_RATE", 600)
+
+# For invitations and password resets. Workflows and alerts send through connections and channels of their own.
+EMAIL_URL = env.str("EMAIL_URL", "")
+if EMAIL_URL:
+    vars().update(env.email_url_config(EMAIL_URL))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("SYNAPSE_EMAIL_FROM", f"synapse@{_public.hostname}")
 
 DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES = {"default": env.db_url_config(DATABASE_URL) if DATABASE_URL else {}}
@@ -102,6 +114,35 @@ WSGI_APPLICATION = "synapse.wsgi.application"
 AUTH_USER_MODEL = "accounts.User"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
+SESSION_COOKIE_AGE = 24 * 3600
+PASSWORD_RESET_TIMEOUT = 3600
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator", "OPTIONS": options}
+    for name, options in {
+        "MinimumLength": {"min_length": 12},
+        "UserAttributeSimilarity": {"user_attributes": ["email", "name"]},
+        "CommonPassword": {},
+        "NumericPassword": {},
+    }.items()
+]
+
+SYNAPSE_OIDC_URL = env.str("SYNAPSE_OIDC_URL", "").strip().rstrip("/")
+SYNAPSE_OIDC_TRUST_EMAIL = env.bool("SYNAPSE_OIDC_TRUST_EMAIL", False)
+if SYNAPSE_OIDC_URL:  # Only then, so that no other process pays for importing it.
+    INSTALLED_APPS += ["allauth.account", "allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+    ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+    ACCOUNT_LOGIN_METHODS = {"email"}
+    ACCOUNT_SIGNUP_FIELDS = ["email*"]
+    SOCIALACCOUNT_ADAPTER = "synapse.accounts.sign_in.oidc.Adapter"
+    _provider = {
+        "provider_id": "sso",
+        "client_id": env.str("SYNAPSE_OIDC_CLIENT_ID"),
+        "secret": env.str("SYNAPSE_OIDC_CLIENT_SECRET"),
+        "settings": {"server_url": SYNAPSE_OIDC_URL, "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+
 TIME_ZONE = "UTC"
 USE_I18N = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
@@ -131,11 +172,13 @@ UNFOLD: dict[str, Any] = {
     "SITE_SYMBOL": "schedule",
     "SITE_URL": None,
     "SHOW_HISTORY": False,
+    "LOGIN": {"form": "synapse.accounts.sign_in.forms.SignInForm"},
 }
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["synapse.web.api.access.ApiKeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["synapse.web.api.access.HasRight"],
+    "DEFAULT_THROTTLE_CLASSES": ["synapse.web.api.access.CallerRate"],
     "DEFAULT_PARSER_CLASSES": ["synapse.web.api.parsers.BoundedJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "synapse.web.api.paging.Paging",
@@ -189,6 +232,8 @@ WATCHDOG: dict[str, Any] = {
         "workflows.retention.purge_approvals",
         "synapse.alerts.retention.forget_old",
         "synapse.web.api.idempotency.forget_expired",
+        "synapse.web.tallies.forget_expired",
+        "synapse.accounts.sign_in.sessions.forget_expired",
     ],
     "preferences": "schedules.watch.preferences_of",
 }

@@ -1,15 +1,18 @@
 from django.contrib import admin
-from django.contrib.auth.models import Group
 from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
 # Here and not at start-up, so that a tick or a worker never imports the admin's pages.
 admin.autodiscover()
-admin.site.unregister(Group)  # Roles are per organization.
+# Libraries register pages of their own, such as Django's groups, which know nothing of organizations.
+admin.site.unregister(
+    [model for model in admin.site._registry if model._meta.app_label in ("auth", "account", "socialaccount")]
+)
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("", include("synapse.accounts.sign_in.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", SpectacularSwaggerView.as_view(), name="docs"),

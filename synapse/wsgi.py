@@ -2,5 +2,8 @@ import os
 
 from django.core.wsgi import get_wsgi_application
 
+from synapse import secret_keys
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "synapse.settings")
+secret_keys.require()
 application = get_wsgi_application()

@@ -8,7 +8,7 @@ import tempfile
 _home = tempfile.mkdtemp(prefix="synapse-test-home-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 
-for _name in ("REDIS_URL", "ALLOWED_HOSTS", "SYNAPSE_PUBLIC_URL", "SYNAPSE_LEASE_SECONDS"):
+for _name in ("REDIS_URL", "EMAIL_URL", "ALLOWED_HOSTS", "SYNAPSE_PUBLIC_URL", "SYNAPSE_LEASE_SECONDS"):
     os.environ.pop(_name, None)
 
 # Set in the environment, so that the processes a test starts inherit them.
@@ -21,6 +21,13 @@ os.environ.update(
     SYNAPSE_PRIVATE_NETWORKS="127.0.0.0/8",
 )
 
+# Single sign-on's apps are installed in this process alone. Its tests switch it on.
+os.environ.update(
+    SYNAPSE_OIDC_URL="http://127.0.0.1:1", SYNAPSE_OIDC_CLIENT_ID="synapse", SYNAPSE_OIDC_CLIENT_SECRET="s"
+)
+
 from synapse.settings import *  # noqa: E402, F403
+
+SYNAPSE_OIDC_URL = os.environ["SYNAPSE_OIDC_URL"] = ""
 
 PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]

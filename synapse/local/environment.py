@@ -4,8 +4,7 @@ import secrets
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from cryptography.fernet import Fernet
-
+from synapse import secret_keys
 from synapse.local import ports
 from synapse.local.home import Home
 from synapse.local.postgres import Postgres
@@ -27,11 +26,7 @@ def embedded_postgres(home: Home, given: Mapping[str, str]) -> Postgres | None:
 
 def settle(home: Home, given: Mapping[str, str], *, postgres: Postgres | None, url: str) -> dict[str, str]:
     """Save what is missing where other commands find it, and return the environment for this start's processes."""
-    defaults = {
-        "SECRET_KEY": secrets.token_urlsafe(50),
-        "SYNAPSE_ENCRYPTION_KEYS": Fernet.generate_key().decode(),
-        "SYNAPSE_PRIVATE_NETWORKS": LOOPBACK_NETWORKS,
-    }
+    defaults = {**secret_keys.generate(), "SYNAPSE_PRIVATE_NETWORKS": LOOPBACK_NETWORKS}
     chosen = {name: value for name, value in defaults.items() if not given.get(name)}
     if postgres:
         chosen |= {"DATABASE_URL": postgres.url, EMBEDDED_PASSWORD: postgres.password}

@@ -1,3 +1,3 @@
-from synapse.accounts.admin import customers, events, organization, people
+from synapse.accounts.admin import customers, events, invitations, organization, people
 
-__all__ = ["customers", "events", "organization", "people"]
+__all__ = ["customers", "events", "invitations", "organization", "people"]

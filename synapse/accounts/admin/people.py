@@ -4,7 +4,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from synapse import clock
@@ -26,11 +26,15 @@ _MAY = {
 }
 
 
+class RolesField(forms.MultipleChoiceField):
+    widget = UnfoldAdminCheckboxSelectMultipleWidget
+
+    def __init__(self) -> None:
+        super().__init__(choices=[(role.value, f"{role.label}: {may}") for role, may in _MAY.items()])
+
+
 class RolesForm(forms.ModelForm):
-    roles = forms.MultipleChoiceField(
-        choices=[(role.value, f"{role.label}: {may}") for role, may in _MAY.items()],
-        widget=UnfoldAdminCheckboxSelectMultipleWidget,
-    )
+    roles = RolesField()
 
 
 class RolesAdmin(ScopedAdmin):
@@ -55,8 +59,9 @@ class MemberAdmin(RolesAdmin):
     fields = ["user", "roles"]
     readonly_fields = ["user"]
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        actor_of(request).require(Right.ADMINISTER)
+        return redirect("admin:accounts_invitation_add")
 
     def save_model(self, request: HttpRequest, obj: Member, form: forms.BaseForm, change: bool) -> None:
         members.save(actor_of(request), obj)

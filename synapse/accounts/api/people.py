@@ -6,8 +6,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from synapse.accounts import api_keys, members
-from synapse.accounts.models import ApiKey, Member
+from synapse.accounts import api_keys, changes, invitations, members
+from synapse.accounts.models import ApiKey, Invitation, Member
 from synapse.accounts.roles import Right
 from synapse.web.api.serializers import ModelSerializer, Serializer
 from synapse.web.api.viewsets import ReadOnlyViewSet
@@ -25,6 +25,32 @@ class MemberSerializer(ModelSerializer):
         members.save(self.actor, row)
 
 
+class InvitationSerializer(ModelSerializer):
+    class Meta:
+        model = Invitation
+        fields = ["email", "roles", "expires_at"]
+
+
+class NewInvitationSerializer(InvitationSerializer):
+    url = serializers.URLField(read_only=True, allow_null=True, help_text="To pass on; null if it went by email.")
+
+    class Meta(InvitationSerializer.Meta):
+        fields = [*InvitationSerializer.Meta.fields, "url"]
+
+
+class InvitationViewSet(mixins.DestroyModelMixin, ReadOnlyViewSet):
+    """Invitations that nobody has accepted yet. POST to members/ makes one."""
+
+    queryset = Invitation.objects.all()
+    serializer_class = InvitationSerializer
+    read_right = Right.AUDIT
+    lookup_field = "email__iexact"
+    lookup_url_kwarg = "email"
+
+    def perform_destroy(self, instance: Invitation) -> None:
+        changes.delete(self.actor, instance)
+
+
 class MemberViewSet(mixins.UpdateModelMixin, mixins.DestroyModelMixin, ReadOnlyViewSet):
     """People who sign in to the admin. The last admin can be neither removed nor demoted."""
 
@@ -34,6 +60,13 @@ class MemberViewSet(mixins.UpdateModelMixin, mixins.DestroyModelMixin, ReadOnlyV
     lookup_field = "user__email__iexact"
     lookup_url_kwarg = "email"
     ordering = ("pk",)
+    stores_answer = False
+
+    @extend_schema(request=InvitationSerializer, responses={201: NewInvitationSerializer})
+    def create(self, request: Request) -> Response:
+        """Invite someone. They are a member once they accept."""
+        invited = invitations.invite(self.actor, **self.validated(InvitationSerializer))
+        return Response({**self.shown(InvitationSerializer, invited.invitation), "url": invited.url}, status=201)
 
     def perform_destroy(self, instance: Member) -> None:
         members.remove(self.actor, instance)

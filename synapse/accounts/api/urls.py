@@ -6,6 +6,7 @@ from synapse.accounts.api.organization import OrganizationViewSet
 
 router = SimpleRouter()
 router.register("members", people.MemberViewSet)
+router.register("invitations", people.InvitationViewSet)
 router.register("api-keys", people.ApiKeyViewSet)
 router.register("tenants", customers.TenantViewSet)
 router.register("end-users", customers.EndUserViewSet)

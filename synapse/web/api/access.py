@@ -1,15 +1,20 @@
 """Who is calling the API, and whether they may."""
 
+from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
 
 from synapse.accounts import api_keys, end_user_tokens
 from synapse.accounts.actors import Actor
+from synapse.accounts.models import EndUser
+from synapse.web import tallies
 
 
 def bearer_token(request: Request) -> str:
@@ -47,3 +52,18 @@ class HasRight(BasePermission):
             return False
         request.auth.require(view.required_right())
         return True
+
+
+class CallerRate(BaseThrottle):
+    """Requests a minute, for each API key and each end user. A rate of 0 is no limit."""
+
+    def allow_request(self, request: Request, view: Any) -> bool:
+        caller: object = request.user
+        rate = settings.SYNAPSE_END_USER_RATE if isinstance(caller, EndUser) else settings.SYNAPSE_API_RATE
+        if not rate or not isinstance(request.auth, Actor):
+            return True
+        self._seconds = tallies.add(f"api {request.auth.label}", limit=rate, window=timedelta(minutes=1))
+        return not self._seconds
+
+    def wait(self) -> int:
+        return self._seconds

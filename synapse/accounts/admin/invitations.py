@@ -1,0 +1,54 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from unfold.widgets import UnfoldAdminEmailInputWidget
+
+from synapse.accounts import invitations
+from synapse.accounts.admin.people import RolesAdmin, RolesField
+from synapse.accounts.models import Invitation
+from synapse.accounts.roles import Right
+from synapse.errors import Conflict
+from synapse.web.admin.forms import show_refusal
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.operations import Operation
+
+_INVITE = Operation("Invite", Right.ADMINISTER, "They become a member when they accept.", variant="primary")
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(widget=UnfoldAdminEmailInputWidget)
+    roles = RolesField()
+
+
+@admin.register(Invitation)
+class InvitationAdmin(RolesAdmin):
+    list_display = ["email", "role_names", "expires_at"]
+    fields = ["email", "roles", "expires_at"]
+    readonly_fields = ["email", "expires_at"]
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Not the stock view, whose transaction would stay open while the mail is sent."""
+        actor_of(request).require(_INVITE.right)
+        form = InvitationForm(request.POST if request.method == "POST" else None)
+        if form.is_valid():
+            try:
+                return self._invited(request, invitations.invite(actor_of(request), **form.cleaned_data))
+            except (ValidationError, Conflict) as refusal:
+                show_refusal(form, refusal)
+        context = {"title": "Invite someone", "operation": _INVITE, "form": form, "opts": self.opts}
+        context["row_url"] = reverse("admin:accounts_member_changelist")
+        return render(request, "admin/operation.html", self.admin_site.each_context(request) | context)
+
+    def _invited(self, request: HttpRequest, invited: invitations.Invited) -> HttpResponse:
+        if invited.url is None:
+            messages.success(request, f"The invitation is on its way to {invited.invitation.email}.")
+            return redirect("admin:accounts_invitation_changelist")
+        cause = "The email could not be sent" if settings.EMAIL_URL else "This installation sends no email"
+        advice = f"{cause}, so give them this link yourself. It works once, within {invitations.LIFE.days} days."
+        return self.show_once(request, invited.invitation, title="Invitation", advice=advice, secret=invited.url)

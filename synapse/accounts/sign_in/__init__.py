@@ -1,0 +1,1 @@
+"""How people get into the admin: passwords, invitations and single sign-on."""

@@ -1,0 +1,40 @@
+"""Count events in fixed windows. The counts are in Postgres, so every web process shares them."""
+
+import math
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import F
+from django.utils.crypto import salted_hmac
+
+from synapse import clock
+from synapse.web.models import Tally
+
+_ADD_ONE = """
+    INSERT INTO web_tally AS tally (name, count, resets_at) VALUES (%(name)s, 1, %(resets_at)s)
+    ON CONFLICT (name) DO UPDATE SET
+        count = CASE WHEN tally.resets_at <= %(now)s THEN 1 ELSE tally.count + 1 END,
+        resets_at = CASE WHEN tally.resets_at <= %(now)s THEN EXCLUDED.resets_at ELSE tally.resets_at END
+    RETURNING count, resets_at
+"""
+
+
+def add(name: str, *, limit: int, window: timedelta) -> int:
+    """Count one more. Return 0 within the limit, or else the seconds until the window ends, which nothing extends."""
+    now = clock.now()
+    with connection.cursor() as cursor:
+        cursor.execute(_ADD_ONE, {"name": _hashed(name), "now": now, "resets_at": now + window})
+        count, resets_at = cursor.fetchone()
+    return 0 if count <= limit else math.ceil((resets_at - now).total_seconds())
+
+
+def take_back(name: str) -> None:
+    Tally.objects.filter(name=_hashed(name), count__gt=0).update(count=F("count") - 1)
+
+
+def forget_expired() -> None:
+    Tally.objects.filter(resets_at__lte=clock.now()).delete()
+
+
+def _hashed(name: str) -> str:
+    return salted_hmac(__name__, name, algorithm="sha256").hexdigest()
