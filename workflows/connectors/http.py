@@ -84,6 +84,8 @@ def locate(base_url: str, path: str, query: Mapping[str, Any]) -> httpx2.URL:
             url = httpx2.URL(path)
         else:
             root = str(base.copy_with(query=None, fragment=None))
+            # A server's own link to its next page, such as /v2/tickets?page=2, repeats the base address's path.
+            location = location.removeprefix(f"{base.path.rstrip('/')}/")
             under = f"{root.rstrip('/')}/{location.lstrip('/')}" if location else root
             url = httpx2.URL(f"{under}?{own_query}" if own_query else under)
         if url.origin != base.origin or url.userinfo:
@@ -153,5 +155,12 @@ def _result(response: httpx2.Response, redactor: Redactor) -> dict[str, Any]:
         "text": redactor.text(text if data == parsed else json.dumps(data)),
     }
     if next_page := response.links.get("next"):
-        result["next_url"] = redactor.text(next_page["url"])
+        result["next_url"] = redactor.text(_beside(response.url, next_page["url"]))
     return result
+
+
+def _beside(url: httpx2.URL, link: str) -> str:
+    try:
+        return str(url.join(link))
+    except (httpx2.InvalidURL, ValueError):
+        return link  # Refused if a step follows it.

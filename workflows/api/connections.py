@@ -1,0 +1,121 @@
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts.roles import Right
+from synapse.web.api.fields import KeyField
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ConfigurationViewSet
+from workflows import connection_checks, connections
+from workflows.models import Connection, Credential
+
+_OWNER_IN_PATH = [
+    OpenApiParameter("owner_kind", str, OpenApiParameter.PATH, enum=["tenant", "end-user"]),
+    OpenApiParameter("owner_key", str, OpenApiParameter.PATH),
+]
+
+
+class ConnectionSerializer(ModelSerializer):
+    content_fields = ("config", "allowed_recipients")
+
+    config = serializers.DictField(required=False, help_text="The settings of the kind. A change replaces them all.")
+    secret = serializers.CharField(
+        write_only=True,
+        required=False,
+        allow_blank=True,
+        help_text="Left out, it is kept, unless the address or scope changes. Empty removes it.",
+    )
+    has_secret = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Connection
+        fields = (
+            "key",
+            "kind",
+            "scope",
+            "config",
+            "secret",
+            "has_secret",
+            "writes_need_approval",
+            "deduplicates_for",
+            "allowed_recipients",
+            "allowed_workflows",
+            "max_concurrent_calls",
+            "revision",
+        )
+
+    def get_has_secret(self, connection: Connection) -> bool:
+        return bool(connection.encrypted_secret)
+
+    def update(self, instance: Connection, validated_data: dict[str, Any]) -> Connection:
+        return super().update(instance, {name: value for name, value in validated_data.items() if name != "secret"})
+
+    def store(self, row: Connection) -> None:
+        connections.save(self.actor, row, secret=self.validated_data.get("secret"))
+
+
+class CredentialSerializer(ModelSerializer):
+    tenant = KeyField(read_only=True, allow_null=True)
+    end_user = KeyField(read_only=True, allow_null=True)
+    secret = serializers.CharField(write_only=True)
+
+    class Meta:
+        model = Credential
+        fields = ("tenant", "end_user", "secret")
+
+
+class ConnectionTestSerializer(Serializer):
+    owner = serializers.CharField(
+        required=False, max_length=200, help_text="For a scoped connection, the tenant or end user to try it as."
+    )
+    send = serializers.BooleanField(required=False, help_text="Send a real test message.")
+    to = serializers.CharField(required=False, max_length=500, help_text="Send a test email to this address.")
+
+
+class FindingSerializer(Serializer):
+    ok = serializers.BooleanField()
+    code = serializers.CharField()
+    detail = serializers.CharField()
+
+
+class ConnectionViewSet(ConfigurationViewSet):
+    queryset = Connection.objects.all()
+    serializer_class = ConnectionSerializer
+    filterset_fields: tuple[str, ...] = ("kind", "scope")
+
+    @extend_schema(request=ConnectionTestSerializer, responses=FindingSerializer)
+    @action(detail=True, methods=["post"], stores_answer=False)
+    def test(self, request: Request, key: str) -> Response:
+        """Try the connection. One that does not work gives 200 too, with `ok` false and the reason."""
+        finding = connection_checks.run(self.actor, self.get_object(), **self.validated(ConnectionTestSerializer))
+        return Response(self.shown(FindingSerializer, finding))
+
+    @extend_schema(responses=CredentialSerializer(many=True))
+    @action(detail=True, right=Right.READ_CONTENT, ordering=("pk",), filterset_fields=())
+    def credentials(self, request: Request, key: str) -> Response:
+        """Who has a credential of their own."""
+        page = self.paginate_queryset(self.get_object().credentials.select_related("tenant", "end_user"))
+        return self.get_paginated_response(self.shown(CredentialSerializer, page, many=True))
+
+    @extend_schema(request=CredentialSerializer, responses=CredentialSerializer, parameters=_OWNER_IN_PATH)
+    @action(detail=True, methods=["put"], url_path="credentials/(?P<owner_kind>tenant|end-user)/(?P<owner_key>[^/]+)")
+    def credential(self, request: Request, key: str, owner_kind: str, owner_key: str) -> Response:
+        """Set one tenant's or end user's own secret."""
+        connection, owner = self.get_object(), self._owner(owner_kind, owner_key)
+        credential = connections.set_credential(self.actor, connection, owner, **self.validated(CredentialSerializer))
+        return Response(self.shown(CredentialSerializer, credential))
+
+    @extend_schema(responses={204: None}, parameters=_OWNER_IN_PATH)
+    @credential.mapping.delete
+    def remove_credential(self, request: Request, key: str, owner_kind: str, owner_key: str) -> Response:
+        connections.remove_credential(self.actor, self.get_object(), self._owner(owner_kind, owner_key))
+        return Response(status=204)
+
+    def _owner(self, kind: str, key: str) -> Any:
+        model: Any = connections.OWNERS[kind.replace("-", "_")]
+        return get_object_or_404(model, organization=self.actor.organization, key=key)

@@ -1,0 +1,177 @@
+"""Saving connections and their credentials, and choosing the secret for a call."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F
+
+from synapse.accounts import changes
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import EndUser, HoldsSecret, Tenant
+from synapse.errors import Conflict
+from synapse.outbound import Endpoint, OutboundError
+from workflows import connectors
+from workflows.models import Connection, Credential, Scope
+
+Owner = Tenant | EndUser
+
+OWNERS: dict[str, type[Tenant] | type[EndUser]] = {Scope.TENANT: Tenant, Scope.END_USER: EndUser}
+MAX_LIST_ENTRIES = 1000
+
+_RECIPIENT = re.compile(r"[^@\s<>,;*]*@[^@\s<>,;*]+\.[^@\s<>,;*]+")
+
+
+@dataclass(frozen=True)
+class Saved:
+    secrets_cleared: bool  # Someone has to enter a secret again.
+
+
+def endpoint(connection: Connection, *, tenant: Tenant | None = None, end_user: EndUser | None = None) -> Endpoint:
+    """A scoped connection gets that tenant's or end user's own secret, and never falls back on another."""
+    holder: HoldsSecret = connection
+    if connection.scope != Scope.INTERNAL:
+        holder = _credential(connection, tenant if connection.scope == Scope.TENANT else end_user)
+    try:
+        return Endpoint(connection.kind, connection.config, holder.secret)
+    except Conflict as unreadable:
+        raise OutboundError(unreadable.message, code=unreadable.code) from None
+
+
+@transaction.atomic
+def save(actor: Actor, connection: Connection, *, secret: str | None = None) -> Saved:
+    """Store a new or changed connection. `secret=None` keeps the secret, unless it would now go somewhere else."""
+    stored = None if connection._state.adding else _locked(connection)
+    if stored and stored.kind != connection.kind:
+        raise ValidationError({"kind": "A connection's kind cannot change. Add a new connection instead."})
+    connection.config = connectors.clean_config(connection.kind, connection.config)
+    connection.allowed_recipients = _recipients(connection.allowed_recipients)
+    connection.allowed_workflows = _distinct("allowed_workflows", connection.allowed_workflows)
+
+    cleared = False
+    if stored:
+        moved = _address(stored) != _address(connection) or stored.scope != connection.scope
+        connection.encrypted_secret = "" if moved else stored.encrypted_secret
+        cleared = moved and (_clear_credentials(actor, stored) or bool(stored.encrypted_secret and not secret))
+    if secret is not None:
+        _set_secret(connection, connection.kind, secret)
+    if connection.encrypted_secret and connection.scope != Scope.INTERNAL:
+        message = "This connection uses each tenant's or end user's own credential, so it takes no shared secret."
+        raise ValidationError({"secret": message})
+    if stored:
+        connection.revision = stored.revision
+        connection.revision += _values(connection) != _values(stored)
+    changes.save(actor, connection)
+    return Saved(secrets_cleared=cleared)
+
+
+def owner(connection: Connection, key: str) -> Owner:
+    """The tenant or end user, whichever the connection's scope calls for."""
+    if connection.scope not in OWNERS:
+        raise Conflict("This connection has one secret for the whole organization.", code="not_scoped")
+    model = OWNERS[connection.scope]
+    found = model.objects.filter(organization=connection.organization_id, key=key.strip()).first()
+    if found is None:
+        raise ValidationError({"owner": f'No {model._meta.verbose_name} has the key "{key}".'})
+    return found
+
+
+@transaction.atomic
+def set_credential(actor: Actor, connection: Connection, owner: Owner, secret: str) -> Credential:
+    current = _locked(connection)
+    if _address(current) != _address(connection):
+        raise Conflict("The connection's address has just changed. Check it, then enter the secret again.")
+    if OWNERS.get(current.scope) is not type(owner):
+        message = f"This connection takes no credential for each {owner._meta.verbose_name}. Change its scope first."
+        raise Conflict(message, code="wrong_scope")
+    whose: dict[str, Any] = {"connection": current, current.scope: owner}
+    credential = Credential.objects.filter(**whose).first() or Credential(**whose)
+    before = credential.encrypted_secret
+    _set_secret(credential, current.kind, secret)
+    if not credential.encrypted_secret:
+        raise ValidationError({"secret": "Enter the secret."})
+    if before not in ("", credential.encrypted_secret):
+        _note_lost_destination(current)
+    return changes.save(actor, credential)
+
+
+@transaction.atomic
+def remove_credential(actor: Actor, connection: Connection, owner: Owner) -> None:
+    current = _locked(connection)
+    for credential in Credential.objects.filter(connection=current, **{changes.kind_of(owner): owner}):
+        changes.delete(actor, credential)
+        _note_lost_destination(current)
+
+
+def _credential(connection: Connection, owner: Owner | None) -> Credential:
+    noun = connection.scope.replace("_", " ")
+    if owner is None:
+        message = f'The connection "{connection.key}" uses each {noun}\'s own credential, and no {noun} is given.'
+        raise OutboundError(message, code="missing_identity")
+    credential = (
+        connection.credentials.filter(**{connection.scope: owner}).annotate(config=F("connection__config")).first()
+    )
+    if credential is None:
+        message = f'This {noun} has no credential for the connection "{connection.key}". Add one, then retry.'
+        raise OutboundError(message, code="missing_credential")
+    if credential.config != connection.config:  # It may have been entered for the new address.
+        raise OutboundError(f'The connection "{connection.key}" has just changed.', code="changed", transient=True)
+    return credential
+
+
+def _locked(connection: Connection) -> Connection:
+    found = Connection.objects.select_for_update(no_key=True).filter(pk=connection.pk).first()
+    if found is None:
+        raise Conflict("This connection has just been deleted.")
+    return found
+
+
+def _address(connection: Connection) -> list[Any]:
+    return [connection.config.get(name) for name in connectors.form(connection.kind).address_fields]
+
+
+def _values(connection: Connection) -> list[Any]:
+    return [field.value_from_object(connection) for field in Connection._meta.fields]
+
+
+def _set_secret(holder: HoldsSecret, kind: str, secret: str) -> None:
+    try:
+        secret = connectors.form(kind).parse_secret(secret)
+    except ValidationError as error:
+        raise ValidationError({"secret": error.messages}) from None
+    with suppress(Conflict):  # An unreadable secret is simply replaced.
+        if holder.secret == secret:  # Encrypting it again would look like a change.
+            return
+    holder.secret = secret
+
+
+def _clear_credentials(actor: Actor, connection: Connection) -> bool:
+    count, _ = connection.credentials.all().delete()
+    if count:
+        actor.record("connection.credentials_cleared", connection.pk, count=count)
+    return count > 0
+
+
+def _note_lost_destination(connection: Connection) -> None:
+    """A Slack or Teams secret says where messages go, so approvals given for the old one must lapse."""
+    if connection.kind in (Connection.Kind.SLACK, Connection.Kind.TEAMS):
+        Connection.objects.filter(pk=connection.pk).update(revision=F("revision") + 1)
+
+
+def _recipients(entries: list[str]) -> list[str]:
+    spelled = [entry.strip().lower().removeprefix("*") for entry in entries]
+    tidy = _distinct("allowed_recipients", [entry if "@" in entry else f"@{entry}" for entry in spelled if entry])
+    for entry in tidy:
+        if not _RECIPIENT.fullmatch(entry):
+            message = f'"{entry}" is neither one address nor one domain. Write ada@example.com or @example.com.'
+            raise ValidationError({"allowed_recipients": message})
+    return tidy
+
+
+def _distinct(field: str, entries: list[str]) -> list[str]:
+    if len(entries) > MAX_LIST_ENTRIES:
+        raise ValidationError({field: f"This list can have at most {MAX_LIST_ENTRIES:,} entries."})
+    return list(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))
