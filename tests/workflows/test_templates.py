@@ -65,6 +65,10 @@ def test_an_expression_may_be_written_with_or_without_braces(expression):
     [
         ("{{ inputs.toen }}", "inputs.toen does not exist"),
         ("Héllo {{ inputs.toen }}!", "inputs.toen does not exist"),
+        ("{{ inputs.toen > 0 }}", "In “{{ inputs.toen > 0 }}”: a value does not exist"),
+        ("{{ steps.orders.row | csv }}", "does not exist"),
+        ("{{ steps.orders.row | tojson }}", "does not exist"),
+        ("{{ steps.orders.rows | sort(attribute='totl') }}", "“totl”"),
         ("{{ inputs.tone + }}", "unexpected"),
         ("{{ inputs.pop('tone') }}", "pop"),
         ("{{ debug() }}", "debug"),
@@ -110,6 +114,30 @@ def test_a_fault_is_named(template, said):
 )
 def test_filters(expression, expected):
     assert evaluate(expression, CONTEXT) == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{ item.small > 100 }}", False),
+        ("{{ 100<item.small }}", False),
+        ("{{ item.small < item.large and item.large >= 100.25 }}", True),
+        ("{{ -10 < item.small <= 2 * 5 }}", True),
+        ("{{ not item.small > item['large'] | round(1) }}", True),
+        ("{{ [item.small == 9.5, item.small != 9.5, item.small == '9.5'] }}", [True, False, False]),
+        ("{{ {'a': item.small > 1e2, 'b': 'x > y'} }}", {"a": False, "b": "x > y"}),
+        ("{{ 'big' if item.small > 10 else 'small' }}", "small"),
+        ("{% for v in [item.small, item.large] if v > 10 -%} {{ v }}{% endfor %}", "100.25"),
+        ("{% set big = item.small > 10 %}{% set n = 5 %}{{ big }} {{ n }}", "false 5"),
+        ("{{ '2027-01-02' > '2027-01-01' and [1, 2] < [1, 10] }}", True),
+        ("{{ [item.large, item.small, 50, null] | sort }}", [None, "9.50", 50, "100.25"]),
+        ("{{ [[item.small, item.large] | max, [item.small, item.large] | min] }}", ["100.25", "9.50"]),
+        ("{{ [item] | selectattr('small', 'gt', 10) | list }}", []),
+        ("{{ [{'n': 'b'}, {'n': 'C'}] | sort(attribute='n', reverse=true) | map(attribute='n') | join }}", "Cb"),
+    ],
+)
+def test_decimals_compare_as_numbers_although_they_are_text(template, expected):
+    assert render(template, {"item": {"small": "9.50", "large": "100.25"}}) == expected
 
 
 def test_csv_keeps_formulas_as_text_and_numbers_as_numbers():

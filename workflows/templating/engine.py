@@ -8,12 +8,12 @@ from typing import Any
 
 import minijinja
 
-from workflows.templating import escapes, filters, limits, syntax, values
+from workflows.templating import escapes, filters, guards, limits, syntax, values
 from workflows.templating.errors import TemplateError
 
 GLOBALS = {"range", "dict", "namespace", "cycler", "joiner", "null"}
 # Only for suggestions: the engine is asked whether a filter exists.
-COMMON_FILTERS = "length join first last lower upper title trim replace sort map select selectattr unique items".split()  # noqa: SIM905
+COMMON_FILTERS = "length join first last lower upper title trim replace map select selectattr unique items".split()  # noqa: SIM905
 
 _evaluated: list[Any] = []
 
@@ -27,9 +27,9 @@ def _environment(finalizer: Callable[[Any], Any], *, escaping: bool = False) -> 
         keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        filters=filters.ALL,
-        tests={"matching": lambda text, pattern: re.search(pattern, text) is not None},
-        globals={"null": None},
+        filters=filters.ALL | guards.FILTERS,
+        tests=filters.TESTS,
+        globals={"null": None, **guards.GLOBALS},
         finalizer=finalizer,
         auto_escape_callback=lambda name: "html" if escaping else False,
     )
@@ -57,6 +57,7 @@ _PATH = _escaping(escapes.path_value)
 
 
 def render(source: str, context: dict[str, Any], escape: str) -> Any:
+    source = guards.added(source)
     try:
         return values.plain(_render(source, context, escape))
     except minijinja.TemplateError as error:
@@ -112,5 +113,5 @@ def _explained(error: minijinja.TemplateError, source: str) -> str:
 
 
 def _excerpt(source: str) -> str:
-    line = " ".join(source[:400].split())
+    line = " ".join(guards.removed(source[:800]).split())
     return line if len(line) <= 80 else line[:79] + "…"

@@ -15,6 +15,8 @@ TOO_LARGE = f"The template's result is larger than {limits.RESULT_BYTES // limit
 
 
 def serve(pipe: Connection) -> None:
+    # A service manager signals every process at once, while the worker still has runs to finish.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
     with contextlib.suppress(ValueError):  # macOS has no such limit, and a container may have set a lower one.

@@ -2,7 +2,7 @@
 
 MEGABYTE = 1024 * 1024
 
-FUEL = 20_000_000  # Engine instructions: a table of 100,000 rows uses about a fifth.
+FUEL = 20_000_000  # Engine instructions.
 CPU_SECONDS = 3
 MEMORY_BYTES = 1024 * MEGABYTE
 CONTEXT_BYTES = 64 * MEGABYTE

@@ -22,6 +22,7 @@ class Tag:
     start: int
     end: int
     tokens: tuple[str, ...]
+    offsets: tuple[int, ...]  # Where each token starts.
 
 
 def is_template(text: str) -> bool:
@@ -46,13 +47,15 @@ def tags(source: str) -> Iterator[Tag]:
 def _read_tag(source: str, opening: re.Match[str]) -> Tag:
     closing = "}}" if opening[0] == "{{" else "%}"
     tokens: list[str] = []
+    offsets: list[int] = []
     depth = 0
     for token in _TOKEN.finditer(source, opening.end()):
         if depth <= 0 and source.startswith(closing, token.start()):
-            return Tag(opening.start(), token.start() + 2, tuple(tokens))
+            return Tag(opening.start(), token.start() + 2, tuple(tokens), tuple(offsets))
         depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
         tokens.append(token[0])
-    return Tag(opening.start(), len(source), tuple(tokens))
+        offsets.append(token.start())
+    return Tag(opening.start(), len(source), tuple(tokens), tuple(offsets))
 
 
 def is_one_expression(source: str) -> bool:

@@ -1,5 +1,6 @@
 """The filters Synapse adds to minijinja's own, or puts in their place."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -7,7 +8,7 @@ from urllib.parse import quote, urlencode
 import minijinja
 
 from workflows.templating import values
-from workflows.templating.filters import dates, decimals, tables
+from workflows.templating.filters import dates, decimals, ordering, tables
 
 
 def default(value: Any, fallback: Any = "", when_empty: bool = False) -> Any:
@@ -22,12 +23,18 @@ def url_encoded(value: Any) -> str:
     return minijinja.safe(quote(values.text(value), safe="")) if values.text(value) else ""
 
 
+TESTS: dict[str, Callable[..., bool]] = {
+    "matching": lambda text, pattern: re.search(pattern, text) is not None,
+    **ordering.TESTS,
+}
 ALL: dict[str, Callable[..., Any]] = {
     "csv": tables.to_csv,
-    "d": default,
     "default": default,
     "tojson": values.to_json,
     "urlencode": url_encoded,
+    "sort": ordering.in_order,
+    "min": ordering.least,
+    "max": ordering.greatest,
     "date": dates.formatted,
     "in_zone": dates.in_zone,
     "shift": dates.shift,

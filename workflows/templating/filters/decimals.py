@@ -50,7 +50,7 @@ def money(value: Any, places: int = 2) -> str:
 
 
 def number(value: Any) -> int | float:
-    """For comparing, and for an API that wants a JSON number."""
+    """For an API that wants a JSON number."""
     exact = _read(value)
     return int(exact) if exact == exact.to_integral_value() else float(exact)
 
