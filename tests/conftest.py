@@ -8,4 +8,5 @@ pytest_plugins = [
     "tests.support.redis",
     "tests.support.smtp",
     "tests.support.ticking",
+    "tests.support.workflows",
 ]

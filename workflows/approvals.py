@@ -21,6 +21,8 @@ from workflows.models import Approval, Checkpoint, Connection, Run
 
 Status = Approval.Status
 
+MAX_COMMENT_LENGTH = 2000
+
 
 def hash_of(content: object) -> str:
     return hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from workflows import templating
+from workflows.definition import inputs
 from workflows.execution import Context, Execution
 from workflows.models import Run, RunPayload
 
@@ -12,7 +13,7 @@ def build(execution: Execution) -> Context:
     run, tenant, user = execution.run, execution.tenant, execution.end_user
     payload = RunPayload.objects.filter(run=run.pk).first() or RunPayload()
     context = {
-        "inputs": payload.inputs,
+        "inputs": _inputs(execution, payload.inputs),
         "task": payload.task,
         "window": _window(run),
         "tenant": tenant and {name: getattr(tenant, name) for name in ("key", "name", "timezone", "attributes")},
@@ -33,6 +34,12 @@ def build(execution: Execution) -> Context:
         # A checkpoint, so that a run which ends in the meantime does not change what a resumed one sees.
         context["previous"] = execution.checkpoint("(previous)", "previous", lambda entry: _previous(run))
     return context
+
+
+def _inputs(execution: Execution, given: dict[str, Any]) -> dict[str, Any]:
+    """A schedule that follows the latest version may meet inputs that have gained defaults since it was saved."""
+    schema = execution.definition.inputs_schema
+    return inputs.validate(schema, given) if schema else given
 
 
 def _reads_previous(execution: Execution) -> bool:

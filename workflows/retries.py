@@ -1,7 +1,6 @@
 """A person resumes a failed run at its failed step, under the same keys."""
 
 from django.db import transaction
-from django.dispatch import Signal
 
 from synapse import clock
 from synapse.accounts.actors import Actor
@@ -9,9 +8,6 @@ from synapse.errors import Conflict
 from workflows import hints, runs
 from workflows.fan_out import children
 from workflows.models import Checkpoint, Run, RunPayload
-
-# Sent with `run` before any run is locked. Its schedule locks itself, and raises Conflict if the run would overlap.
-about_to_retry = Signal()
 
 _REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
 
@@ -24,7 +20,7 @@ def can_retry(run: Run) -> bool:
 def retry(actor: Actor, run: Run) -> Run:
     """For a parent, that means its failed children and no others."""
     if run.schedule_id and not run.version.fans_out and not run.rehearsal:
-        about_to_retry.send(Run, run=run)
+        runs.about_to_retry.send(Run, run=run)
     run, now = runs.lock(run), clock.now()
     if run.purged:
         raise Conflict("This run's inputs and checkpoints have been removed. Start a new run.", code="run_purged")

@@ -27,7 +27,7 @@ def execute(claim: Claim) -> None:
             claims.hand_back(claim)
         except StepFailed as failure:
             _fail(claim, failure)
-        except templating.TemplateError as error:
+        except (templating.TemplateError, ValidationError) as error:
             _fail(claim, failure_from(error))
         except (LeaseLost, db.OperationalError, db.InterfaceError):
             raise

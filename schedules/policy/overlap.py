@@ -28,6 +28,7 @@ def per_tenant(rules: Rules, *, waits: bool, goes_stale: bool = True) -> dict[st
     stale_after = rules.stale_after if goes_stale else None
     return {
         "overlap": "forbid" if waits and rules.overlap != "allow" else rules.overlap,
+        "coalesce": rules.catch_up != "backfill" and not waits,
         "max_concurrent_runs": rules.max_concurrent_runs,
         "stale_after_seconds": None if stale_after is None else int(stale_after.total_seconds()),
     }

@@ -17,6 +17,7 @@ from synapse.documents import DocumentError
 from synapse.web.api.serializers import ModelSerializer, Serializer
 from synapse.web.api.viewsets import ConfigurationViewSet
 from workflows import definition, publishing
+from workflows.api.starting import StartsRuns
 from workflows.models import Version, Workflow
 
 
@@ -79,7 +80,7 @@ class CheckSerializer(Serializer):
     faults = FaultSerializer(many=True)
 
 
-class WorkflowViewSet(ConfigurationViewSet):
+class WorkflowViewSet(ConfigurationViewSet, StartsRuns):
     queryset = Workflow.objects.select_related("latest_version")
     serializer_class = WorkflowSerializer
     write_right = Right.AUTHOR

@@ -1,0 +1,88 @@
+"""Publish a workflow, run it, and look at what happened.
+
+run = start(publish("steps: [{id: one, set: {ok: true}}]"))
+work()                                    # a worker, in this thread, until nothing is runnable
+assert state(run) == ("completed", "ok")
+"""
+
+from textwrap import dedent
+
+import pytest
+from django.db import connection as database
+
+from workflows import approvals, claims, publishing, runner, starting
+from workflows.models import Approval, Connection, Run, RunPayload, Workflow
+
+
+def work():
+    while taken := claims.claim(1):
+        runner.execute(taken[0])
+
+
+def work_through_retries(clock):
+    """Also move the clock to each retry that a run waits for."""
+    work()
+    while waiting := Run.objects.filter(waiting_for="retry").order_by("runnable_at").first():
+        clock.set(waiting.runnable_at)
+        work()
+
+
+def state(run):
+    run.refresh_from_db()
+    return run.status, run.outcome or run.waiting_for
+
+
+def output(run):
+    assert state(run)[0] == "completed", (run.status, run.waiting_for, run.error)
+    return RunPayload.objects.get(run=run).output
+
+
+def approve_all(actor):
+    """Approve everything that is pending, let the worker go on, and return how many there were."""
+    pending = list(Approval.objects.filter(status="pending"))
+    assert approvals.decide_many(actor, pending, approved=True) == {}
+    work()
+    return len(pending)
+
+
+@pytest.fixture
+def connect(organization):
+    def make(key, kind, config, secret="", **fields):
+        connection = Connection(organization=organization, key=key, kind=kind, config=config, **fields)
+        connection.secret = secret
+        connection.save()
+        return connection
+
+    return make
+
+
+@pytest.fixture
+def mail(connect, smtp_server):
+    return connect("mail", "email", smtp_server.config)
+
+
+@pytest.fixture
+def helpdesk(connect, http_server):
+    return connect("helpdesk", "http", {"url": http_server.url})
+
+
+@pytest.fixture
+def shop(connect, postgres_server):
+    """The test server's own `postgres` database."""
+    config = {"host": "127.0.0.1", "port": postgres_server.port, "database": "postgres", "sslmode": "disable"}
+    return connect("shop", "postgres", {**config, "user": database.settings_dict["USER"]}, postgres_server.password)
+
+
+@pytest.fixture
+def publish(actor):
+    def make(document, key="report"):
+        workflow = Workflow.objects.filter(organization=actor.organization, key=key).first() or Workflow(key=key)
+        publishing.save_draft(actor, workflow, dedent(document) if isinstance(document, str) else document)
+        return publishing.publish(actor, workflow)
+
+    return make
+
+
+@pytest.fixture
+def start(actor):
+    return lambda version, **options: starting.start(actor, version, **options)

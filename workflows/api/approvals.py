@@ -1,0 +1,108 @@
+from collections.abc import Callable
+
+from django.core.exceptions import ValidationError
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts.roles import Right
+from synapse.web.api.filters import InstantFilter
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ReadOnlyViewSet
+from workflows import approvals
+from workflows.models import Approval
+
+MAX_BULK = 1000
+
+
+class ApprovalSerializer(ModelSerializer):
+    run = serializers.UUIDField(source="run_id")
+    workflow = serializers.CharField(source="run.workflow.key")
+    tenant = serializers.CharField(source="run.tenant.key", allow_null=True)
+    decided_by = serializers.EmailField(source="decided_by.email", allow_null=True)
+
+    content_fields = ("content", "comment")
+
+    class Meta:
+        model = Approval
+        fields = (
+            *("id", "run", "workflow", "tenant", "step", "status", "connection", "content", "content_hash"),
+            *("approvers", "created_at", "expires_at", "decided_by", "decided_at", "comment"),
+        )
+
+
+class CommentSerializer(Serializer):
+    comment = serializers.CharField(default="", allow_blank=True, max_length=approvals.MAX_COMMENT_LENGTH)
+
+
+class DecisionSerializer(CommentSerializer):
+    content_hash = serializers.CharField(default="", help_text="If given, the decision holds only for this content.")
+
+
+class BulkDecisionSerializer(CommentSerializer):
+    ids = serializers.ListField(child=serializers.UUIDField(), allow_empty=False, max_length=MAX_BULK)
+
+
+class BulkResultSerializer(Serializer):
+    decided = serializers.ListField(child=serializers.UUIDField())
+    refused = serializers.DictField(child=serializers.CharField(), help_text="Why not, by id.")
+
+
+class ApprovalFilter(filters.FilterSet):
+    run = filters.UUIDFilter("run")
+    schedule = filters.UUIDFilter("run__schedule_id")
+    workflow = filters.CharFilter("run__workflow__key")
+    tenant = filters.CharFilter("run__tenant__key")
+    since = InstantFilter("created_at", "gte")
+    until = InstantFilter("created_at", "lt")
+
+    class Meta:
+        model = Approval
+        fields = ("status",)
+
+
+class ApprovalViewSet(ReadOnlyViewSet):
+    queryset = Approval.objects.select_related("run__workflow", "run__tenant", "connection", "decided_by")
+    serializer_class = ApprovalSerializer
+    filterset_class = ApprovalFilter
+    write_right = Right.APPROVE
+
+    @extend_schema(request=DecisionSerializer)
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        return self._decide(approvals.approve)
+
+    @extend_schema(request=DecisionSerializer)
+    @action(detail=True, methods=["post"])
+    def reject(self, request: Request, pk: str) -> Response:
+        """End the run, with nothing sent."""
+        return self._decide(approvals.reject)
+
+    @extend_schema(
+        request=BulkDecisionSerializer, responses=BulkResultSerializer, operation_id="approvals_approve_many"
+    )
+    @action(detail=False, methods=["post"], url_path="approve")
+    def approve_many(self, request: Request) -> Response:
+        """One that cannot be decided does not hold up the others."""
+        return self._decide_many(approved=True)
+
+    @extend_schema(request=BulkDecisionSerializer, responses=BulkResultSerializer, operation_id="approvals_reject_many")
+    @action(detail=False, methods=["post"], url_path="reject")
+    def reject_many(self, request: Request) -> Response:
+        return self._decide_many(approved=False)
+
+    def _decide(self, decide: Callable[..., Approval]) -> Response:
+        decided = decide(self.actor, self.get_object(), **self.validated(DecisionSerializer))
+        return Response(self.shown(ApprovalSerializer, decided))
+
+    def _decide_many(self, *, approved: bool) -> Response:
+        given = self.validated(BulkDecisionSerializer)
+        found = self.get_queryset().defer("content").in_bulk(given["ids"])
+        if missing := [str(each) for each in given["ids"] if each not in found]:
+            raise ValidationError({"ids": f"There is no approval {missing[0]}."})
+        refused = approvals.decide_many(self.actor, found.values(), approved=approved, comment=given["comment"])
+        decided = [each for each in found if str(each) not in refused]
+        return Response(self.shown(BulkResultSerializer, {"decided": decided, "refused": refused}))

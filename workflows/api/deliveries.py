@@ -1,0 +1,68 @@
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from synapse.accounts.roles import Right
+from synapse.web.api import fields
+from synapse.web.api.filters import InstantFilter
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ReadOnlyViewSet
+from workflows import deliveries
+from workflows.models import Delivery
+
+
+class DeliverySerializer(ModelSerializer):
+    run = serializers.UUIDField(source="run_id")
+    workflow = serializers.CharField(source="run.workflow.key")
+    tenant = serializers.CharField(source="run.tenant.key", allow_null=True)
+    local_date = serializers.DateField(source="run.local_date", allow_null=True)
+    approval = serializers.UUIDField(source="approval_id", allow_null=True, help_text="Null if approval was waived.")
+    approved_by = serializers.EmailField(source="approval.decided_by.email", allow_null=True)
+    approved_at = fields.InstantField(source="approval.decided_at", allow_null=True)
+
+    content_fields = ("to", "content", "error")
+
+    class Meta:
+        model = Delivery
+        fields = (
+            *("id", "run", "workflow", "tenant", "local_date", "step", "key", "status", "connection", "to", "content"),
+            *("content_hash", "approval", "approved_by", "approved_at", "sends", "error", "created_at", "deadline"),
+            "sent_at",
+        )
+
+
+class ResolutionSerializer(Serializer):
+    resolution = serializers.ChoiceField(deliveries.Resolution.choices)
+
+
+class DeliveryFilter(filters.FilterSet):
+    run = filters.UUIDFilter("run")
+    schedule = filters.UUIDFilter("run__schedule_id")
+    workflow = filters.CharFilter("run__workflow__key")
+    tenant = filters.CharFilter("run__tenant__key")
+    local_date = filters.DateFilter("run__local_date", help_text="The tenant's day, for a fan-out with a local hour.")
+    since = InstantFilter("created_at", "gte")
+    until = InstantFilter("created_at", "lt")
+
+    class Meta:
+        model = Delivery
+        fields = ("status",)
+
+
+class DeliveryViewSet(ReadOnlyViewSet):
+    queryset = Delivery.objects.select_related(
+        "run__workflow", "run__tenant", "connection", "approval__decided_by"
+    ).defer("approval__content", "result")
+    serializer_class = DeliverySerializer
+    filterset_class = DeliveryFilter
+    write_right = Right.OPERATE
+
+    @extend_schema(request=ResolutionSerializer)
+    @action(detail=True, methods=["post"])
+    def resolve(self, request: Request, pk: str) -> Response:
+        """Say what became of an `unknown` delivery, once its `deadline` has passed."""
+        deliveries.resolve(self.actor, self.get_object(), self.validated(ResolutionSerializer)["resolution"])
+        return self.retrieve(request)

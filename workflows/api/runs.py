@@ -1,0 +1,144 @@
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Manager
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ledger import reports
+from synapse.accounts.roles import Right
+from synapse.web.api import fields
+from synapse.web.api.filters import InstantFilter
+from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.viewsets import ReadOnlyViewSet
+from workflows import retries, runs, traces
+from workflows.models import Checkpoint, Run
+
+SHOWN_RUNS = Run.objects.select_related("workflow", "version", "tenant", "acts_as", "payload").defer(
+    "workflow__draft", "version__source", "version__definition", "version__tools"
+)
+
+
+class WindowSerializer(Serializer):
+    start = fields.InstantField(source="window_start")
+    end = fields.InstantField(source="window_end")
+
+
+class RunListSerializer(serializers.ListSerializer):
+    def to_representation(self, data: Any) -> list[Any]:
+        page = list(data.all() if isinstance(data, Manager) else data)
+        self.context["costs"] = reports.cost_of_runs([run.pk for run in page])  # type: ignore[index]
+        return super().to_representation(page)
+
+
+class RunSerializer(ModelSerializer):
+    version = serializers.IntegerField(source="version.number")
+    schedule = serializers.UUIDField(source="schedule_id", allow_null=True)
+    parent = serializers.UUIDField(source="parent_id", allow_null=True)  # type: ignore[assignment]
+    outcome = serializers.ChoiceField(Run.Outcome.choices, allow_null=True)
+    waiting_for = serializers.ChoiceField(Run.Wait.choices, allow_null=True)
+    error = serializers.CharField(allow_null=True, required=False)
+    error_code = serializers.CharField(allow_null=True)
+    window = WindowSerializer(source="*")
+    cost_usd = serializers.SerializerMethodField()
+    inputs = serializers.JSONField(source="payload.inputs", allow_null=True, required=False)
+    task = serializers.CharField(source="payload.task", allow_null=True, required=False)
+    output = serializers.JSONField(source="payload.output", allow_null=True, required=False)
+
+    content_fields = ("acts_as", "error", "inputs", "task", "output")
+
+    class Meta:
+        model = Run
+        list_serializer_class = RunListSerializer
+        fields = (
+            *("id", "status", "waiting_for", "outcome", "error", "error_code", "workflow", "version", "schedule"),
+            *("parent", "tenant", "acts_as", "triggered_by", "rehearsal", "intended_at", "local_date", "window"),
+            *("created_at", "started_at", "finished_at", "cost_usd", "inputs", "task", "output"),
+        )
+
+    @extend_schema_field(fields.UsdField())
+    def get_cost_usd(self, run: Run) -> str:
+        costs: dict[UUID, Decimal] = self.context.get("costs") or reports.cost_of_runs([run.pk])
+        return fields.UsdField().to_representation(costs[run.pk])
+
+    def to_representation(self, instance: Run) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        return shown | {
+            name: None for name in ("outcome", "waiting_for", "error", "error_code") if shown.get(name) == ""
+        }
+
+
+class TraceEntrySerializer(ModelSerializer):
+    class Meta:
+        model = Checkpoint
+        fields = (
+            "name",
+            "kind",
+            "status",
+            "input",
+            "output",
+            "details",
+            "error",
+            "failures",
+            "started_at",
+            "finished_at",
+        )
+
+
+class TraceSerializer(Serializer):
+    run = serializers.UUIDField()
+    steps = TraceEntrySerializer(many=True)
+
+
+class RunFilter(filters.FilterSet):
+    schedule = filters.UUIDFilter("schedule_id")
+    parent = filters.UUIDFilter("parent")
+    workflow = filters.CharFilter("workflow__key")
+    tenant = filters.CharFilter("tenant__key")
+    acts_as = filters.CharFilter("acts_as__key")
+    since = InstantFilter("created_at", "gte")
+    until = InstantFilter("created_at", "lt")
+
+    class Meta:
+        model = Run
+        fields = ("status", "outcome", "rehearsal", "local_date")
+
+
+class RunViewSet(ReadOnlyViewSet):
+    queryset = SHOWN_RUNS
+    serializer_class = RunSerializer
+    filterset_class = RunFilter
+    write_right = Right.OPERATE
+
+    def required_right(self) -> Right:
+        return (
+            Right.READ_CONTENT if self.action == "list" and "acts_as" in self.request.GET else super().required_right()
+        )
+
+    @extend_schema(responses=TraceSerializer)
+    @action(detail=True, right=Right.READ_CONTENT)
+    def trace(self, request: Request, pk: str) -> Response:
+        """Each step, model turn and tool call, with its input, output, cost and side effects."""
+        run = self.get_object()
+        return Response(self.shown(TraceSerializer, {"run": run.pk, "steps": traces.of(run)}))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """A queued or waiting run stops at once; a running one, when its current call ends."""
+        self.validated(Serializer)
+        runs.cancel(self.actor, self.get_object())
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: str) -> Response:
+        """Resume a failed run at its failed step, or a parent's failed children."""
+        self.validated(Serializer)
+        retries.retry(self.actor, self.get_object())
+        return self.retrieve(request)
