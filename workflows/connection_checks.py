@@ -52,7 +52,7 @@ def _try(endpoint: Endpoint, message: Message | None) -> str:
 def _message(actor: Actor, connection: Connection, to: str) -> Message:
     if connection.kind not in senders.KINDS:
         raise ValidationError({"send": "Only email, Slack, Teams and webhook connections send messages."})
-    if actor.organization.frozen_at:
+    if actor.organization.frozen:
         raise Conflict("The organization is frozen, so no test message is sent.", code="frozen")
     text = f'This is a test of the connection "{connection.key}".'
     body = {"type": "synapse.test", "connection": connection.key} if connection.kind == "webhook" else text

@@ -1,0 +1,126 @@
+from dataclasses import replace
+
+import psycopg
+import pytest
+
+from synapse.outbound import Endpoint, OutboundError
+from workflows import connectors
+from workflows.connectors import postgres
+
+
+@pytest.fixture(scope="module")
+def shop(postgres_server):
+    with psycopg.connect(postgres_server.url, autocommit=True) as owner:
+        owner.execute("create table queried (id int, note text, placed_at timestamptz, local timestamp)")
+        owner.execute("insert into queried values (1, 'apple', '2027-01-04 08:00Z', '2027-01-04 08:00')")
+        config = {"host": "127.0.0.1", "port": postgres_server.port, "database": "postgres", "user": owner.info.user}
+        yield Endpoint("postgres", connectors.clean_config("postgres", config), postgres_server.password)
+        owner.execute("drop table queried")
+
+
+def rows(shop, query, timeout_seconds=10, max_rows=100, **params):
+    return postgres.query(shop, query=query, params=params, timeout_seconds=timeout_seconds, max_rows=max_rows)["rows"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("12345678901234567.10", "12345678901234567.10"),
+        ("array[1.10, null]", ["1.10", None]),
+        ("1.5::float8", 1.5),
+        ("'NaN'::float8", "NaN"),
+        ("true", True),
+        ("null", None),
+        ("'2027-01-04 03:00-05'::timestamptz", "2027-01-04T08:00:00+00:00"),
+        ("'infinity'::timestamptz", "infinity"),
+        ("'2027-01-04'::date", "2027-01-04"),
+        ("interval '1 month 2 hours'", "P1MT2H"),
+        ("int4range(1, 3)", "[1,3)"),
+        ("'ab'::bytea", "\\x6162"),
+        ("row(1, 'a')", "(1,a)"),
+        ("""'{"a": [0.12345678901234567890123]}'::jsonb""", {"a": ["0.12345678901234567890123"]}),
+    ],
+)
+def test_values_come_back_as_exact_json(shop, sql, value):
+    assert rows(shop, f"select {sql} as value;") == [{"value": value}]
+
+
+def test_parameters_are_bound_and_iso_text_compares_with_times(shop):
+    query = """select id, %(text)s::text as text from queried -- 100% of them
+        where placed_at >= %(start)s and local < %(end)s and note like 'a%' and id = any(%(ids)s) and note = any(%(notes)s)"""
+    found = rows(
+        shop,
+        query,
+        text="'; --",
+        start="2027-01-04T09:00:00+01:00",
+        end="2027-01-04T08:00:01Z",
+        ids=[1],
+        notes=["apple"],
+    )
+
+    assert found == [{"id": 1, "text": "'; --"}]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "delete from queried",
+        "commit; delete from queried",
+        "select 1; commit; delete from queried",
+        "with gone as (delete from queried returning id) select * from gone",
+        "select * from queried for update",
+        "do $$ begin delete from queried; end $$",
+        "",
+    ],
+)
+def test_only_one_reading_statement_runs(shop, query):
+    with pytest.raises(OutboundError, match="one SELECT") as caught:
+        rows(shop, query)
+
+    assert not caught.value.transient
+    assert rows(shop, "select count(*) from queried") == [{"count": 1}]
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("select generate_series(1, 101)", r"max_rows \(100\)"),
+        ("select repeat('x', 3000000) from generate_series(1, 50)", "10,000,000 bytes"),
+        ("select 1 as id, 2 as id", "Two columns are named id"),
+        ("select %(absent)s", "not in its params"),
+        ("select nte from queried", "Perhaps you meant"),
+        ("select 1 / (3 - n) from generate_series(1, 5) n", "division by zero"),
+        ("select (repeat('[', 101) || repeat(']', 101))::json from generate_series(1, 5)", "100 levels"),
+    ],
+)
+def test_a_cap_or_a_mistake_fails_by_name(shop, query, reason):
+    with pytest.raises(OutboundError, match=reason):
+        rows(shop, query)
+
+
+def test_exactly_max_rows_is_allowed(shop):
+    assert len(rows(shop, "select generate_series(1, 100)")) == 100
+
+
+def test_a_slow_query_stops_at_the_deadline(shop):
+    with pytest.raises(OutboundError) as caught:
+        rows(shop, "select pg_sleep(60)", timeout_seconds=0.5)
+
+    assert (caught.value.code, caught.value.transient) == ("timeout", True)
+
+
+def test_a_missing_password_is_not_taken_from_the_environment(shop, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", shop.secret)
+
+    with pytest.raises(OutboundError) as caught:
+        rows(replace(shop, secret=""), "select 1")
+
+    assert (caught.value.code, caught.value.transient) == ("unauthorized", False)
+
+
+def test_the_password_is_never_returned(shop):
+    assert rows(shop, "select %(p)s::text as p", p=shop.secret) == [{"p": "[redacted]"}]
+
+
+def test_the_probe_warns_of_a_role_that_can_write(shop):
+    assert "can also change data" in postgres.probe(shop, timeout_seconds=10)
