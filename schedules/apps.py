@@ -1,6 +1,10 @@
 from importlib import import_module
+from typing import Any
 
 from django.apps import AppConfig
+from django.utils.module_loading import import_string
+
+from workflows.signals import published
 
 
 class SchedulesConfig(AppConfig):
@@ -8,3 +12,9 @@ class SchedulesConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("schedules.retried_runs")
+        published.connect(_review_followers)
+
+
+def _review_followers(**publication: Any) -> None:
+    # By name: checking inputs takes libraries that a tick should not wait to load.
+    import_string("schedules.lifecycle.following.review_followers")(**publication)

@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.processes",
     "tests.support.redis",
+    "tests.support.scheduling",
     "tests.support.smtp",
     "tests.support.ticking",
     "tests.support.workflows",

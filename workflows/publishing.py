@@ -7,7 +7,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.dispatch import Signal
 
 from synapse import clock, documents
 from synapse.accounts import changes
@@ -19,9 +18,7 @@ from workflows import definition
 from workflows.catalog import Catalog
 from workflows.definition import Definition
 from workflows.models import Version, Workflow
-
-# Sent with `version` and `actor` inside the publishing transaction, while the workflow's row is locked.
-published = Signal()
+from workflows.signals import published
 
 
 def draft_text(draft: str | dict[str, Any]) -> str:

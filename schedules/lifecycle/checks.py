@@ -1,0 +1,114 @@
+"""Whether a schedule is fit to store. All faults are raised together, each under its field."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+
+from schedules import cron
+from schedules.lifecycle import configuration, limits
+from schedules.models import Schedule
+from synapse import clock
+from workflows import identity
+from workflows.definition import Definition, inputs
+from workflows.models import Version
+
+MOST_CHARACTERS = {"task": 20_000, "description": 5_000}
+MOST_INPUT_CHARACTERS = 100_000
+
+Faults = Iterator[tuple[str, str]]
+
+
+def tidy(schedule: Schedule) -> None:
+    """Check each setting by itself, respell the cron and the zone, and fill in the daily limits."""
+    settings = {*configuration.COSMETIC, *configuration.REVIEWED}
+    every_field = {field.name for field in schedule._meta.fields}
+    unset = {name for name in limits.DAILY if getattr(schedule, name) is None}
+    errors: dict[str, list[str]] = {}
+    try:
+        schedule.clean_fields(exclude=(every_field - settings) | unset)
+    except ValidationError as error:
+        errors |= error.message_dict
+    try:
+        schedule.cron = cron.parse(schedule.cron).text
+    except ValidationError as error:
+        errors["cron"] = error.messages
+    if errors:
+        raise ValidationError(errors)
+    limits.fill_in(schedule)
+    # A limit that was worked out may be too big for its column.
+    schedule.clean_fields(exclude=every_field - unset)
+    _refuse(_sizes(schedule))
+
+
+def sound(schedule: Schedule) -> None:
+    """Check the settings against each other, the workflow and the organization."""
+    _refuse(_ownership(schedule))
+    _refuse(_key(schedule), _dates(schedule), limits.faults(schedule), misfits(schedule, schedule.version_to_run()))
+
+
+def misfits(schedule: Schedule, version: Version | None) -> Faults:
+    """Why the schedule could not run this version."""
+    if version is None:
+        yield "workflow", f"“{schedule.workflow}” has not been published. Publish it, then schedule it."
+        return
+    yield from _identity(schedule, version)
+    try:
+        inputs.validate(Definition.from_json(version.definition).inputs_schema, schedule.inputs)
+    except ValidationError as error:
+        yield from (("inputs", message) for message in error.messages)
+
+
+def _identity(schedule: Schedule, version: Version) -> Faults:
+    for name in ("tenant", "acts_as"):
+        if version.fans_out and getattr(schedule, name):
+            yield name, "This workflow runs once for each tenant that it selects. Leave this empty."
+    try:
+        identity.check(version, tenant=schedule.tenant, end_user=schedule.acts_as)
+    except ValidationError as error:
+        yield from ((name, message) for name, messages in error.message_dict.items() for message in messages)
+
+
+def _ownership(schedule: Schedule) -> Faults:
+    for name in ("workflow", "acts_as", "tenant", "calendar"):
+        if (row := getattr(schedule, name)) and row.organization_id != schedule.organization_id:
+            yield name, "This organization has nothing by that name."
+
+
+def _key(schedule: Schedule) -> Faults:
+    others = Schedule.objects.filter(organization_id=schedule.organization_id).exclude(pk=schedule.pk)
+    if schedule.key and others.filter(key=schedule.key).exists():
+        yield "key", "Another schedule has this key. Choose a different one."
+
+
+def _dates(schedule: Schedule) -> Faults:
+    timetable, now = schedule.timetable(), clock.now()
+    start = schedule.starts_at or min(now, schedule.ends_at or now) - timedelta(days=366)
+    if schedule.ends_at and schedule.ends_at < start:
+        yield "ends_at", "This is before the start. Choose a later end."
+    elif timetable.after(start - timedelta(microseconds=1)) is None:
+        if schedule.ends_at:
+            yield "ends_at", "No planned time falls between the start and the end. Move one of them."
+        else:
+            yield "cron", f"This never fires: the clocks in {schedule.timezone} skip the only times it names."
+    elif timetable.next_working(start - timedelta(microseconds=1)) is None:
+        yield "calendar", "Every planned time falls on a day off. Change the days, or move runs to a working day."
+
+
+def _sizes(schedule: Schedule) -> Faults:
+    for name, most in MOST_CHARACTERS.items():
+        if len(getattr(schedule, name)) > most:
+            yield name, f"This can be at most {most:,} characters long."
+    if len(json.dumps(schedule.inputs, ensure_ascii=False)) > MOST_INPUT_CHARACTERS:
+        yield "inputs", f"The inputs can be at most {MOST_INPUT_CHARACTERS:,} characters long as JSON."
+
+
+def _refuse(*checks: Faults) -> None:
+    errors = defaultdict(list)
+    for faults in checks:
+        for name, message in faults:
+            errors[name].append(message)
+    if errors:
+        raise ValidationError(dict(errors))

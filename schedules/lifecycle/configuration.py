@@ -1,0 +1,54 @@
+"""The settings of a schedule that a review vouches for, as plain values that can be kept and compared."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.utils.crypto import salted_hmac
+
+from schedules.models import Schedule
+from synapse import durations
+
+COSMETIC = ("name", "description", "alerts")
+REVIEWED = (
+    *("key", "workflow", "version", "inputs", "task", "acts_as", "tenant"),
+    *("cron", "timezone", "starts_at", "ends_at", "calendar", "on_day_off", "jitter"),
+    *("catch_up", "max_window", "max_backfill", "grace", "stale_after", "overlap", "max_concurrent_runs"),
+    *("max_failures", "max_daily_runs", "reserve_tokens", "daily_tokens", "reserve_usd", "daily_usd"),
+)
+CONTENT = ("inputs", "task", "acts_as")
+
+
+def of(schedule: Schedule) -> dict[str, Any]:
+    """Other rows are named by id, so that erasing an end user leaves nothing of them here."""
+    values = {name: _plain(schedule.serializable_value(name)) for name in REVIEWED}
+    return values | {"version": schedule.version.number if schedule.version else None}
+
+
+def differences(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    # Compared as JSON, where 1 and true differ.
+    return [name for name in after if _text(before.get(name)) != _text(after[name])]
+
+
+def for_the_trail(configuration: dict[str, Any]) -> dict[str, Any]:
+    """The trail is permanent, so what people typed goes in as a hash: a keyed one, since short text can be guessed."""
+    return configuration | {
+        name: salted_hmac("schedule", _text(configuration[name]), algorithm="sha256").hexdigest()
+        for name in ("inputs", "task")
+    }
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case datetime():
+            return value.astimezone(UTC).isoformat()
+        case timedelta():
+            return durations.spell(value)
+        case Decimal():
+            return f"{value.normalize():f}"
+    return value

@@ -1,0 +1,146 @@
+"""Creating, editing and deleting a schedule.
+
+`values` holds settings by their field names, with two exceptions. `version` is a number, or None to follow the latest.
+`enabled` is the caller's own review, or its wish to disable.
+"""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, connection, transaction
+
+from schedules import switch
+from schedules.lifecycle import checks, configuration, limits, review
+from schedules.models import Schedule
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.alerts import preferences
+from synapse.errors import Conflict
+from workflows.models import Version, Workflow
+
+EDITED = "Edited, so it needs a new review."
+
+
+@transaction.atomic
+def create(actor: Actor, values: Mapping[str, Any], *, request_id: UUID | None = None) -> Schedule:
+    """Make a disabled schedule. A `request_id` that has made one already gets that one back."""
+    actor.require(Right.OPERATE)
+    if request_id and (earlier := _made_by_request(actor, request_id)):
+        return earlier
+    now = clock.now()
+    schedule = Schedule(
+        organization=actor.organization, request_id=request_id, created_at=now, edited_at=now, edited_by=actor.user
+    )
+    _hold_workflow(values, values["workflow"].pk)
+    _apply(schedule, {**limits.DEFAULT_RESERVATION, **dict.fromkeys(limits.DAILY), **values})
+    checks.sound(schedule)
+    _store(schedule, force_insert=True)
+    actor.record("schedule.created", schedule.pk, configuration=configuration.for_the_trail(configuration.of(schedule)))
+    return review.enable(actor, schedule, revision=schedule.revision) if values.get("enabled") else schedule
+
+
+@transaction.atomic
+def edit(actor: Actor, schedule: Schedule, values: Mapping[str, Any], *, revision: int | None = None) -> Schedule:
+    """Change some settings. With a `revision`, only if nobody else has changed them since."""
+    actor.require(Right.OPERATE)
+    _hold_workflow(values, values["workflow"].pk if "workflow" in values else schedule.workflow_id)
+    schedule = switch.lock(schedule.pk)
+    if revision is not None:
+        review.require_revision(schedule, revision)
+    edited = copy.copy(schedule)
+    _apply(edited, values)
+    revised = configuration.differences(configuration.of(schedule), configuration.of(edited))
+    changed = revised + [name for name in configuration.COSMETIC if getattr(edited, name) != getattr(schedule, name)]
+    if revised:
+        checks.sound(edited)
+        # On the old row: the times that are due belong to the old timetable.
+        switch.turn_off(actor, schedule, EDITED)
+        edited.revision, edited.edited_at, edited.edited_by = schedule.revision + 1, clock.now(), actor.user
+    if changed:
+        _store(edited, update_fields=[*changed, "version", "revision", "edited_at", "edited_by"])
+        evidence = configuration.for_the_trail(configuration.of(edited))
+        actor.record("schedule.edited", schedule.pk, revision=edited.revision, fields=changed, configuration=evidence)
+    match values.get("enabled"):
+        case True:
+            return review.enable(actor, schedule, revision=edited.revision)
+        case False:
+            return review.disable(actor, schedule)
+    return switch.lock(schedule.pk)
+
+
+@transaction.atomic
+def delete(actor: Actor, schedule: Schedule) -> None:
+    """Its history and runs stay. It lets go of its key and content, and of rows that could not be deleted otherwise."""
+    actor.require(Right.OPERATE)
+    schedule = switch.lock(schedule.pk)
+    switch.turn_off(actor, schedule, "Deleted.")
+    Schedule.objects.filter(pk=schedule.pk).update(
+        deleted_at=clock.now(),
+        request_id=None,
+        task="",
+        inputs={},
+        enabled_configuration=None,
+        acts_as=None,
+        tenant=None,
+        calendar=None,
+    )
+    actor.record("schedule.deleted", schedule.pk)
+
+
+def _version_of(workflow: Workflow, number: int | None) -> Version | None:
+    """The version with this number or, without one, the latest."""
+    latest = workflow.latest_version
+    if number is None or latest is None:
+        return latest
+    if version := workflow.versions.filter(number=number).first():
+        return version
+    raise ValidationError({"version": f"“{workflow}” has no version {number}. Its latest is {latest.number}."})
+
+
+def _apply(schedule: Schedule, values: Mapping[str, Any]) -> None:
+    follows = values["version"] is None if "version" in values else not (schedule._state.adding or schedule.version_id)
+    workflow_before = schedule.workflow_id
+    for name in {*configuration.COSMETIC, *configuration.REVIEWED}.intersection(values) - {"version"}:
+        setattr(schedule, name, values[name])
+    schedule.workflow = Workflow.objects.get(pk=schedule.workflow_id)  # The caller's copy may predate a version.
+    if follows:
+        schedule.version = None
+    elif "version" in values or schedule.workflow_id != workflow_before:
+        schedule.version = _version_of(schedule.workflow, values.get("version"))
+    # An end user brings their tenant along, unless the caller names one.
+    if (user := values.get("acts_as")) and user.tenant_id and not values.get("tenant"):
+        schedule.tenant = user.tenant
+    if "alerts" in values:
+        schedule.alerts = _alerts(schedule.organization_id, values["alerts"])
+    checks.tidy(schedule)
+
+
+def _alerts(organization_id: int, given: object) -> dict[str, Any]:
+    try:
+        return preferences.clean(organization_id, given)
+    except ValidationError as error:
+        raise ValidationError({"alerts": error.messages}) from None
+
+
+def _hold_workflow(values: Mapping[str, Any], workflow_id: int) -> None:
+    """A version published while a schedule begins to follow would miss it. Publishing too locks the workflow first."""
+    if values.get("version") is None and {"version", "workflow"} & values.keys():
+        Workflow.objects.select_for_update(no_key=True).get(pk=workflow_id)
+
+
+def _made_by_request(actor: Actor, request_id: UUID) -> Schedule | None:
+    with connection.cursor() as cursor:
+        # A repeat that arrives while the first is at work waits here, and then finds its schedule.
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [request_id.int % 2**63])
+    return Schedule.objects.filter(organization=actor.organization, request_id=request_id).first()
+
+
+def _store(schedule: Schedule, **how: Any) -> None:
+    try:
+        schedule.save(**how)
+    except IntegrityError as error:
+        raise Conflict("Someone has just saved another schedule with this key.", code="key_taken") from error

@@ -1,0 +1,71 @@
+"""Enabling a revision that someone has reviewed, and disabling."""
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from schedules import switch
+from schedules.lifecycle import checks, configuration
+from schedules.models import Schedule
+from synapse import clock
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import Organization
+from synapse.accounts.roles import Right
+from synapse.errors import Conflict
+
+LONGEST_REASON = 500
+
+
+@transaction.atomic
+def enable(actor: Actor, schedule: Schedule, *, revision: int) -> Schedule:
+    actor.require(Right.OPERATE)
+    schedule = switch.lock(schedule.pk)
+    require_revision(schedule, revision)
+    if schedule.enabled:
+        return schedule
+    if obstacle := obstacle_to(actor, schedule):
+        raise obstacle
+    version, reviewed = schedule.version_to_run(), configuration.of(schedule)
+    assert version is not None
+    schedule.enabled_configuration = reviewed | {"version_reviewed": version.number}
+    schedule.save(update_fields=["enabled_configuration"])
+    switch.turn_on(actor, schedule, configuration=configuration.for_the_trail(schedule.enabled_configuration))
+    return schedule
+
+
+@transaction.atomic
+def disable(actor: Actor, schedule: Schedule, *, reason: str = "") -> Schedule:
+    actor.require(Right.OPERATE)
+    if len(reason) > LONGEST_REASON:
+        raise ValidationError({"reason": f"A reason can be at most {LONGEST_REASON} characters long."})
+    schedule = switch.lock(schedule.pk)
+    switch.turn_off(actor, schedule, reason.strip() or "Disabled by hand.")
+    return schedule
+
+
+def obstacle_to(actor: Actor, schedule: Schedule) -> Conflict | None:
+    """Why this person could not enable the schedule now."""
+    needs_second = Organization.objects.filter(pk=schedule.organization_id, require_second_reviewer=True).exists()
+    if needs_second and (actor.user is None or actor.user.pk == schedule.edited_by_id):
+        return Conflict(
+            "In this organization a schedule is enabled by someone other than its last editor. "
+            "Ask a colleague to review it.",
+            code="second_reviewer_required",
+        )
+    try:
+        # The workflow, the end user, the calendar or the zone rules may have changed since it was saved.
+        checks.tidy(schedule)
+        checks.sound(schedule)
+    except ValidationError as error:
+        return Conflict(f"Edit this schedule before enabling it. {' '.join(error.messages)}", code="needs_editing")
+    if schedule.timetable().next_working(clock.now()) is None:
+        return Conflict("No planned time lies ahead. Move or clear the end date.", code="schedule_ended")
+    return None
+
+
+def require_revision(schedule: Schedule, revision: int) -> None:
+    if revision != schedule.revision:
+        raise Conflict(
+            f"This schedule is at revision {schedule.revision}, not {revision}: it has changed since you saw it. "
+            "Look at it again.",
+            code="stale_revision",
+        )

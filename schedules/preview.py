@@ -1,0 +1,85 @@
+"""What a timetable will do, from the code that fires it: words, warnings and the next times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from schedules import cron, offsets
+from schedules.timetable import Timetable
+from workflows.definition import Definition
+from workflows.models import Version
+
+MOST_TIMES = 1000
+ON_DAY_OFF = {
+    "skip": "except on days off",
+    "previous": "or on the working day before if that is a day off",
+    "next": "or on the working day after if that is a day off",
+}
+
+
+class Time(NamedTuple):
+    utc: datetime
+    local: datetime
+
+
+@dataclass(frozen=True)
+class Preview:
+    description: str
+    warnings: list[str]
+    times: list[Time]
+
+
+def of(timetable: Timetable, *, after: datetime, count: int = 5, version: Version | None = None) -> Preview:
+    """`version` is the workflow that it would run, if one has been chosen."""
+    zone = ZoneInfo(timetable.zone)
+    times = [Time(time, time.astimezone(zone)) for time in islice(_working_times(timetable, after), count)]
+    warnings = [
+        *cron.warnings(cron.parse(timetable.cron)),
+        *_clock_changes(timetable, after),
+        *(_local_hour(timetable, version) if version else ()),
+        *(() if times else ("No planned time lies ahead. Check the start and end dates and the days off.",)),
+    ]
+    return Preview(describe(timetable), warnings, times)
+
+
+def describe(timetable: Timetable) -> str:
+    words = cron.describe(cron.parse(timetable.cron))
+    return f"{words}, {ON_DAY_OFF[timetable.on_day_off]}" if timetable.days_off else words
+
+
+def _working_times(timetable: Timetable, after: datetime) -> Iterator[datetime]:
+    while following := timetable.next_working(after):
+        yield (after := following)
+
+
+def _clock_changes(timetable: Timetable, after: datetime) -> Iterator[str]:
+    """Say what becomes of a time of day that a clock change in the coming year leaves out or repeats."""
+    parsed, start = cron.parse(timetable.cron), int(after.timestamp())
+    if not parsed.fixed:
+        return
+    on_the_wall = Timetable(timetable.cron, "UTC", days_off=timetable.days_off, on_day_off=timetable.on_day_off)
+    for stretch in offsets.stretches(timetable.zone, start, start + 365 * offsets.DAY):
+        if not (stretch.jump and start < stretch.changed_at == stretch.start):
+            continue
+        now_shows = datetime.fromtimestamp(stretch.changed_at + stretch.offset, UTC)
+        showed = now_shows - timedelta(seconds=stretch.jump)
+        if time := next(on_the_wall.between(*sorted([showed, now_shows])), None):
+            day = f"On {time.day} {time:%B %Y} the clocks"
+            if stretch.jump > 0:
+                yield f"{day} go forward past {time:%H:%M}, so that run starts at {now_shows:%H:%M}."
+            else:
+                yield f"{day} go back and show {time:%H:%M} twice. It runs once, the first time."
+
+
+def _local_hour(timetable: Timetable, version: Version) -> Iterator[str]:
+    fan_out, parsed = Definition.from_json(version.definition).fan_out, cron.parse(timetable.cron)
+    if fan_out is None or fan_out.local_hour is None:
+        return
+    if len(parsed.hours) < 24 or not parsed.minutes >= {0, 15, 30, 45}:
+        yield (
+            f"This workflow serves each tenant at the first run from {fan_out.local_hour:02}:00 in the tenant's own "
+            "time zone. To be on time everywhere, Kolkata and Kathmandu included, try `*/15 * * * *`."
+        )

@@ -1,0 +1,59 @@
+from datetime import date
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from schedules import calendars, typed_days
+from schedules.models import Calendar
+from tests.support.ticking import cursor
+
+
+def test_editing_a_calendar_moves_its_schedules_cursors(actor, create):
+    calendar = Calendar(key="office", weekend=[5, 6])
+    calendars.save(actor, calendar)
+    schedule = create(cron="0 17 L * *", calendar=calendar, on_day_off="previous", enabled=True)
+    assert cursor(schedule) == "01-29 17:00"
+
+    calendar.dates = [date(2027, 1, 29)]
+    calendars.save(actor, calendar)
+    assert cursor(schedule) == "01-28 17:00"
+
+
+def test_a_week_needs_a_working_day(actor):
+    with pytest.raises(ValidationError, match="working day"):
+        calendars.save(actor, Calendar(key="never", weekend=list(range(7))))
+
+
+@pytest.mark.parametrize(
+    "typed", ["2027-12-24", " 2027/12/24", "24.12.2027", "12/24/2027", "24 dec 2027", "December 24th, 2027"]
+)
+def test_a_date_may_be_spelt_many_ways(typed):
+    assert typed_days.day(typed) == date(2027, 12, 24)
+
+
+@pytest.mark.parametrize(
+    ("typed", "says"), [("03/04/2027", "4 March or 3 April"), ("24 Dec", "its year"), ("2027-02-30", "not a date")]
+)
+def test_an_unclear_date_is_refused(typed, says):
+    with pytest.raises(ValidationError, match=says):
+        typed_days.day(typed)
+
+
+def test_dates_may_be_separated_many_ways():
+    typed = "Aug 1, 2027, 2027-08-02;2027-08-03\r\n\r\nAugust 4, 2027\r\n"
+
+    assert typed_days.days(typed) == [date(2027, 8, day) for day in (1, 2, 3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "code"),
+    [("us", "US"), ("United States", "US"), ("USA", "US"), ("uk", "GB"), ("ca_on", "CA-ON"), ("CA, Ontario", "CA-ON")],
+)
+def test_a_country_may_be_spelt_many_ways(typed, code):
+    assert typed_days.country(typed) == code
+
+
+@pytest.mark.parametrize(("typed", "says"), [("Germny", "Did you mean DE"), ("CA-XX", "ON"), ("Atlantis", "such as")])
+def test_an_unknown_country_is_refused(typed, says):
+    with pytest.raises(ValidationError, match=says):
+        typed_days.country(typed)
