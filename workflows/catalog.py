@@ -38,7 +38,8 @@ class Catalog:
 
     def footprint(self, definition: Definition) -> dict[str, list[str]]:
         """What a version reaches. A write is worded for the person who reviews a schedule."""
-        connections, models, tools, writes = set(), set(), set(), set()
+        connections, models, writes = set(), set(), set()
+        tools = {key for step in definition.steps for key in step.tools}
         for step in definition.steps:
             if step.kind in KINDS_FOR:
                 connections.add(step.body["connection"])
@@ -48,7 +49,6 @@ class Catalog:
             if step.writes:
                 verb = "delivers" if step.kind == "deliver" else f"sends a {step.body['method']}"
                 writes.add(f"Step {step.id} {verb} through {step.body['connection']}")
-            tools.update(step.tools)
             for tool in (self.tools[key] for key in step.tools if key not in BUILT_IN_TOOLS):
                 if tool.connection:
                     connections.add(tool.connection.key)

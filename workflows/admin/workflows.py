@@ -49,7 +49,7 @@ class WorkflowAdmin(ScopedAdmin):
 
     @admin.display(description="What it does")
     def description(self, workflow: Workflow) -> str | None:
-        return workflow.latest_version and workflow.latest_version.definition.get("description")
+        return workflow.latest_version.definition.get("description") if workflow.latest_version else None
 
     @admin.display(description="Latest version", ordering="latest_version__number")
     def published(self, workflow: Workflow) -> int | None:
