@@ -20,6 +20,7 @@ from workflows.models import Connection, Credential, Scope
 Owner = Tenant | EndUser
 
 OWNERS: dict[str, type[Tenant] | type[EndUser]] = {Scope.TENANT: Tenant, Scope.END_USER: EndUser}
+KINDS_WITH_KEYS = ("http", "webhook", "email")
 MAX_LIST_ENTRIES = 1000
 
 _RECIPIENT = re.compile(r"[^@\s<>,;*]*@[^@\s<>,;*]+\.[^@\s<>,;*]+")
@@ -47,6 +48,9 @@ def save(actor: Actor, connection: Connection, *, secret: str | None = None) -> 
     stored = None if connection._state.adding else _locked(connection)
     if stored and stored.kind != connection.kind:
         raise ValidationError({"kind": "A connection's kind cannot change. Add a new connection instead."})
+    if connection.deduplicates_for and connection.kind not in KINDS_WITH_KEYS:
+        message = f"A {connection.kind} connection gets no idempotency key, so its receiver cannot ignore a repeat."
+        raise ValidationError({"deduplicates_for": message})
     connection.config = connectors.clean_config(connection.kind, connection.config)
     connection.allowed_recipients = _recipients(connection.allowed_recipients)
     connection.allowed_workflows = _distinct("allowed_workflows", connection.allowed_workflows)

@@ -47,7 +47,8 @@ def test_values_come_back_as_exact_json(shop, sql, value):
 
 def test_parameters_are_bound_and_iso_text_compares_with_times(shop):
     query = """select id, %(text)s::text as text from queried -- 100% of them
-        where placed_at >= %(start)s and local < %(end)s and note like 'a%' and id = any(%(ids)s) and note = any(%(notes)s)"""
+        where placed_at >= %(start)s and local < %(end)s and note like 'a%'
+        and id = any(%(ids)s) and note = any(%(notes)s)"""
     found = rows(
         shop,
         query,

@@ -1,5 +1,5 @@
 """Importing a module registers its pages."""
 
-from workflows.admin import workflows
+from workflows.admin import connections, workflows
 
-__all__ = ["workflows"]
+__all__ = ["connections", "workflows"]

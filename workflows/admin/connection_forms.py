@@ -1,0 +1,144 @@
+"""The form of a connection: the model's own fields, and one real field for each setting of its kind."""
+
+import copy
+import re
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from unfold import widgets
+
+from synapse.accounts.actors import Actor
+from workflows import connectors
+from workflows.connectors.config import ConfigForm
+from workflows.models import Connection, Scope, Workflow
+
+PREFIX = "config_"
+
+_WORDS = {
+    "scope": ("Whose sign-in it uses", "With each tenant's or end user's own, enter their secrets after saving."),
+    "writes_need_approval": ("A person approves each write", "Turned off, steps send without asking anyone."),
+    "deduplicates_for": (
+        "The receiver ignores repeats for",
+        "Such as 24h, only if its documentation says so. Synapse then sends again by itself when a reply is lost.",
+    ),
+    "max_concurrent_calls": ("Most calls at once", "Leave empty for no limit."),
+}
+
+
+class EntriesField(forms.CharField):
+    """A list, typed one to a line or with commas, semicolons or spaces between."""
+
+    widget = widgets.UnfoldAdminTextareaWidget(attrs={"rows": 3})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return re.findall(r"[^\s,;]+", super().clean(value))
+
+
+class SecretField(forms.CharField):
+    """Never sent back to the browser, and not filled in by its password manager."""
+
+    widget = widgets.UnfoldAdminPasswordWidget(attrs={"autocomplete": "new-password"}, render_value=False)
+
+
+class RecipientForm(forms.Form):
+    to = forms.CharField(label="Send it to", max_length=500, widget=widgets.UnfoldAdminTextInputWidget)
+
+
+class ConnectionForm(forms.ModelForm):
+    actor: Actor
+    kind: str
+    config_form: type[ConfigForm]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.instance.kind = self.kind
+        self.initial.update({PREFIX + name: value for name, value in self.instance.config.items()})
+        for name in _WORDS.keys() & self.fields.keys():
+            self.fields[name].label, self.fields[name].help_text = _WORDS[name]
+        existing = Workflow.objects.filter(organization=self.actor.organization).values_list("key", flat=True)
+        workflows: Any = self.fields["allowed_workflows"]
+        workflows.choices = [(key, key) for key in sorted({*existing, *self.instance.allowed_workflows})]
+        if self.instance.encrypted_secret:
+            self.fields["secret"].widget.attrs["placeholder"] = "Saved. Leave empty to keep it."
+
+    @property
+    def new_secret(self) -> str | None:
+        if self.cleaned_data["scope"] != Scope.INTERNAL:  # The field is hidden.
+            return None
+        return self.cleaned_data["secret"] or ("" if self.cleaned_data.get("remove_secret") else None)
+
+    def clean(self) -> dict[str, Any]:
+        typed = {name: self.data.get(PREFIX + name) for name in self.config_form.base_fields}
+        for name, (other, values) in self.config_form.applies_when.items():
+            if typed[other] not in values:  # The field is hidden, so a fault in it could not be seen.
+                del typed[name]
+                self.errors.pop(PREFIX + name, None)
+        settings = self.config_form(typed)
+        for name, faults in settings.errors.items():
+            if PREFIX + name not in self.errors:
+                self.add_error(PREFIX + name, ValidationError(list(faults)))
+        self.instance.config = settings.cleaned_data
+        return self.cleaned_data
+
+
+def for_kind(kind: str) -> type[ConnectionForm]:
+    config_form = connectors.form(kind)
+    fields = {PREFIX + name: _styled(name, field) for name, field in config_form.base_fields.items()}
+    fields |= {
+        "secret": SecretField(
+            label=config_form.secret_label,
+            required=False,
+            help_text=f"{config_form.secret_help} It is stored encrypted and never shown again.".strip(),
+        ),
+        "remove_secret": forms.BooleanField(
+            label="Remove the saved secret", required=False, widget=widgets.UnfoldBooleanWidget
+        ),
+        "allowed_workflows": forms.MultipleChoiceField(
+            label="Only these workflows may use it",
+            help_text="With none ticked, any workflow may.",
+            required=False,
+            widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
+        ),
+    }
+    if kind == Connection.Kind.EMAIL:
+        fields["allowed_recipients"] = EntriesField(
+            label="Recipients a model may choose",
+            help_text="Addresses, or domains as @example.com. Any other that a model chooses always needs approval.",
+            required=False,
+        )
+    return type(
+        f"{kind.title()}ConnectionForm", (ConnectionForm,), {"kind": kind, "config_form": config_form, **fields}
+    )
+
+
+def setting_names(kind: str) -> list[str]:
+    return [PREFIX + name for name in connectors.form(kind)().fields]
+
+
+def label_of(name: str, field: forms.Field) -> str:
+    return str(field.label or name.capitalize())
+
+
+def conditions() -> dict[str, str]:
+    """When the browser shows each field, as the expressions that Unfold evaluates."""
+    shown = dict.fromkeys(("secret", "remove_secret"), f"scope == '{Scope.INTERNAL}'")
+    for kind in connectors.KINDS:
+        for name, (other, values) in connectors.form(kind).applies_when.items():
+            # Another kind may have a field of this name and nothing that it depends on.
+            shown[PREFIX + name] = f"!('{PREFIX}{other}' in $data) || {list(values)}.includes({PREFIX}{other})"
+    return shown
+
+
+def _styled(name: str, plain: forms.Field) -> forms.Field:
+    field = copy.deepcopy(plain)
+    field.label = label_of(name, field)
+    if isinstance(field, forms.ChoiceField):
+        field.widget = widgets.UnfoldAdminSelectWidget(choices=field.choices)
+    else:
+        field.widget = widgets.UnfoldAdminTextInputWidget(attrs={"autocomplete": "off", "spellcheck": "false"})
+    field.widget.is_required = field.required
+    return field

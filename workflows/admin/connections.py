@@ -1,0 +1,158 @@
+from functools import partial
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern
+from django.utils.html import format_html, format_html_join
+from unfold.decorators import display
+
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.operations import operation
+from synapse.web.admin.scoped import ScopedAdmin
+from workflows import connection_checks, connections, connectors
+from workflows.admin import connection_forms, credentials
+from workflows.models import Connection, Scope
+
+_READ_ONLY_KINDS = (Connection.Kind.POSTGRES, Connection.Kind.MODEL)
+_POSTING_KINDS = (Connection.Kind.SLACK, Connection.Kind.TEAMS, Connection.Kind.WEBHOOK)
+
+
+def _shared(connection: Connection) -> bool:
+    return connection.scope == Scope.INTERNAL
+
+
+@admin.register(Connection)
+class ConnectionAdmin(ScopedAdmin):
+    list_display = ("key", "kind", "address", "sign_in", "writes")
+    list_filter = ("kind", "scope")
+    search_fields = ("key",)
+    ordering = ("key",)
+    content_fields = ("address", "settings", "config", "allowed_recipients")
+    conditional_fields = connection_forms.conditions()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return super().get_queryset(request).annotate(credential_count=Count("credentials"))
+
+    # The list
+
+    @display(description="Address")
+    def address(self, connection: Connection) -> str:
+        config = connection.config
+        return config.get("url", "").partition("?")[0] or config.get("host") or config.get("provider") or "-"
+
+    @display(description="Secret")
+    def sign_in(self, connection: Any) -> str:
+        if _shared(connection):
+            return "Saved" if connection.encrypted_secret else "None"
+        link = '<a class="text-primary-600 dark:text-primary-500" href="{}">{}: {} saved</a>'
+        url = self.url_of(connection, "credentials")
+        return format_html(link, url, connection.get_scope_display(), connection.credential_count)
+
+    @display(description="Writes", label={"Need approval": "success", "No approval": "warning"})
+    def writes(self, connection: Connection) -> str:
+        if connection.kind in _READ_ONLY_KINDS:
+            return "Never"
+        return "Need approval" if connection.writes_need_approval else "No approval"
+
+    @display(description="Settings")
+    def settings(self, connection: Connection) -> str:
+        fields = connectors.form(connection.kind)().fields
+        named = [(connection_forms.label_of(name, fields[name]), connection.config.get(name)) for name in fields]
+        return format_html_join("", "<div>{}: {}</div>", [(label, value) for label, value in named if value]) or "-"
+
+    # The form
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        if request.GET.get("kind") in connectors.KINDS:
+            title = f"Add a connection: {connectors.form(request.GET['kind']).title}"
+            return super().add_view(request, extra_context={"title": title})
+        kinds = [(kind, module.Config.title, module.Config.summary) for kind, module in connectors.KINDS.items()]
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": "Add a connection",
+            "kinds": kinds,
+        }
+        return render(request, "admin/workflows/connection/kinds.html", context)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        kind = obj.kind if obj else request.GET["kind"]
+        rules = [
+            *(["writes_need_approval"] if kind not in _READ_ONLY_KINDS else []),
+            *(["allowed_recipients"] if kind == Connection.Kind.EMAIL else []),
+            *(["deduplicates_for"] if kind in connections.KINDS_WITH_KEYS else []),
+            "max_concurrent_calls",
+            "allowed_workflows",
+        ]
+        if self.has_change_permission(request, obj):
+            removal = ["remove_secret"] if obj and obj.encrypted_secret else []
+            main = ["key", *connection_forms.setting_names(kind), "scope", "secret", *removal]
+        else:
+            main = ["key", "settings", "scope", "sign_in"]
+        parts = {connectors.form(kind).title: main, "Rules": rules}
+        return [(title, {"fields": self._visible(request, fields)}) for title, fields in parts.items()]
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        if not self.has_change_permission(request, obj):
+            return super().get_form(request, obj, change, fields=[])
+        form = connection_forms.for_kind(obj.kind if obj else request.GET["kind"])
+        return super().get_form(request, obj, change, **{**kwargs, "form": form})
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return [*super().get_readonly_fields(request, obj), "settings", "sign_in"]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if connections.save(actor_of(request), obj, secret=form.new_secret).secrets_cleared:
+            messages.warning(
+                request,
+                "The address or whose sign-in it uses changed, so the saved secrets were removed. Enter them again.",
+            )
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
+        if "_save" not in request.POST or "_popup" in request.POST:
+            return super().response_add(request, obj, post_url_continue)
+        messages.success(request, f"{obj} is saved. {'Test it now.' if _shared(obj) else 'Enter the credentials now.'}")
+        return redirect(self.url_of(obj, "change" if _shared(obj) else "credentials"))
+
+    # Buttons
+
+    def get_urls(self) -> list[URLPattern]:
+        page = self.route("<str:object_id>/credentials/", partial(credentials.page, self), "credentials")
+        return [page, *super().get_urls()]
+
+    @operation("Test", Right.ADMINISTER, when=_shared, variant="primary")
+    def test(self, actor: Actor, connection: Connection, **options: Any) -> str:
+        finding = connection_checks.run(actor, connection, **options)
+        if not finding.ok:
+            raise ValidationError(finding.detail)
+        return finding.detail
+
+    @operation(
+        "Send a test email",
+        Right.ADMINISTER,
+        form=connection_forms.RecipientForm,
+        when=lambda row: _shared(row) and row.kind == Connection.Kind.EMAIL,
+    )
+    def send_email(self, actor: Actor, connection: Connection, to: str) -> str:
+        return self.test(actor, connection, to=to)
+
+    @operation(
+        "Send a test message",
+        Right.ADMINISTER,
+        question="The receiver gets one real message that says it is a test.",
+        when=lambda row: _shared(row) and row.kind in _POSTING_KINDS,
+    )
+    def send_message(self, actor: Actor, connection: Connection) -> str:
+        return self.test(actor, connection, send=True)
+
+    @operation("Enter and test credentials", Right.ADMINISTER, when=lambda row: not _shared(row), variant="primary")
+    def open_credentials(self, actor: Actor, connection: Connection) -> HttpResponse:
+        return redirect(self.url_of(connection, "credentials"))
