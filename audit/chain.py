@@ -54,7 +54,7 @@ def follow(organization_id: int, links: Iterator[Link], known: Mapping[int, str]
         if known.get(position, head.hash) != head.hash:
             raise Broken(f"{where}: the chain was rewritten at or before event {link.event_id}, position {position}.")
     if (furthest := max(known, default=0)) > head.position:
-        raise Broken(f"{where}: the events at positions {head.position + 1} to {furthest} were removed.")
+        raise Broken(f"{where}: {_removed(head.position + 1, furthest)}")
     return head
 
 
@@ -71,4 +71,10 @@ def _out_of_place(position: int, found: Link, rest: Iterator[Link]) -> str:
         )
     if found.position == position + 1 and found.follows:
         return f"event {found.follows}, at position {position}, was removed."
-    return f"the events at positions {position} to {found.position - 1}, before event {found.event_id}, were removed."
+    return _removed(position, found.position - 1, f", before event {found.event_id},")
+
+
+def _removed(first: int, last: int, near: str = "") -> str:
+    if first == last:
+        return f"the event at position {first}{near} was removed."
+    return f"the events at positions {first} to {last}{near} were removed."

@@ -236,6 +236,7 @@ WATCHDOG: dict[str, Any] = {
         "synapse.accounts.sign_in.sessions.forget_expired",
     ],
     "preferences": "schedules.watch.preferences_of",
+    "channel_form": "workflows.connectors.form",
 }
 
 METRICS = [

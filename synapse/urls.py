@@ -17,6 +17,7 @@ urlpatterns = [
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", SpectacularSwaggerView.as_view(), name="docs"),
     path("api/v1/", include("synapse.accounts.api.urls")),
+    path("api/v1/", include("synapse.alerts.api")),
     path("api/v1/", include("workflows.api.urls")),
 ]
 

@@ -1,0 +1,3 @@
+from synapse.alerts.admin import alerts, channels
+
+__all__ = ["alerts", "channels"]

@@ -1,0 +1,97 @@
+from copy import deepcopy
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+from unfold import widgets
+
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.alerts import channels
+from synapse.alerts.models import AlertChannel, Notice
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.operations import operation
+from synapse.web.admin.scoped import ScopedAdmin
+
+EMAIL_SETTINGS = ("from", "host", "security", "port", "username", "reply_to")
+SETTINGS = {**dict.fromkeys(EMAIL_SETTINGS, "email"), "url": "webhook"}
+
+
+def _setting(name: str) -> forms.Field:
+    """Optional here, since only the chosen kind's settings apply. `channels` judges them."""
+    field = deepcopy(channels.settings_form(SETTINGS[name]).base_fields[name])
+    if isinstance(field, forms.ChoiceField):
+        return forms.ChoiceField(choices=field.choices, required=False, widget=widgets.UnfoldAdminSelectWidget)
+    return forms.CharField(
+        label=field.label, help_text=field.help_text, required=False, widget=widgets.UnfoldAdminTextInputWidget
+    )
+
+
+class ChannelForm(forms.ModelForm):
+    recipients = forms.CharField(
+        label="Send to", required=False, help_text="Addresses, with commas.", widget=widgets.UnfoldAdminTextInputWidget
+    )
+    secret = forms.CharField(
+        required=False,
+        widget=widgets.UnfoldAdminPasswordWidget(attrs={"autocomplete": "new-password"}),
+        help_text="For email, the password. For Slack or Teams, the webhook's URL. For a webhook, its signing secret. "
+        "Leave it empty to keep the stored one, which is cleared if the server or address changes.",
+    )
+
+    class Meta:
+        model = AlertChannel
+        fields = ["key", "kind", "is_default"]
+        help_texts = {"key": "The name by which a schedule chooses this channel."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial = {**self.initial, **self.instance.config, "recipients": ", ".join(self.instance.to)}
+
+
+ChannelForm.declared_fields.update({name: _setting(name) for name in SETTINGS})
+
+
+@admin.register(AlertChannel)
+class AlertChannelAdmin(ScopedAdmin):
+    form = ChannelForm
+    content_fields = ("last_message", "destination")
+    list_display = ["key", "kind", "destination", "is_default", "last_message"]
+    ordering = ["key"]
+    conditional_fields = {name: f"kind == '{kind}'" for name, kind in {**SETTINGS, "recipients": "email"}.items()}
+
+    def get_fields(self, request: HttpRequest, obj: AlertChannel | None = None) -> list[str]:
+        if not self.has_change_permission(request):
+            return ["key", "kind", "is_default", "destination", "last_message"]
+        return ["key", "kind", "is_default", "recipients", *SETTINGS, "secret"]
+
+    def save_model(self, request: HttpRequest, obj: AlertChannel, form: Any, change: bool) -> None:
+        typed = form.cleaned_data
+        obj.config = {name: typed[name] for name, kind in SETTINGS.items() if kind == obj.kind}
+        obj.to = [typed["recipients"]] if obj.kind == AlertChannel.Kind.EMAIL else []
+        try:
+            channels.save(actor_of(request), obj, secret=typed["secret"] or None)
+        except ValidationError as error:
+            raise _at_fields(error) from None
+
+    def destination(self, channel: AlertChannel) -> str:
+        return ", ".join(channel.to) or channel.config.get("url", "-")
+
+    def last_message(self, channel: AlertChannel) -> str:
+        tried = channel.notices.exclude(attempted_at=None).exclude(status=Notice.Status.DROPPED)
+        latest = tried.order_by("-attempted_at").first()
+        return (f"Failed: {latest.error}" if latest.error else latest.get_status_display()) if latest else "None yet"
+
+    @operation("Send a test message", Right.ADMINISTER)
+    def test(self, actor: Actor, channel: AlertChannel) -> str:
+        return channels.test(channel)
+
+
+def _at_fields(error: ValidationError) -> ValidationError:
+    """A fault in `config` reads "name: message"."""
+    by_field = error.message_dict
+    for fault in by_field.pop("config", []):
+        name, _, message = fault.partition(": ")
+        by_field.setdefault(name, []).append(message)
+    return ValidationError({"recipients" if name == "to" else name: faults for name, faults in by_field.items()})

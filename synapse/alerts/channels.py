@@ -1,0 +1,93 @@
+"""Save and try alert channels. A channel takes the same settings as a connection of its kind."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.module_loading import import_string
+
+from synapse import ids
+from synapse.accounts import changes
+from synapse.accounts.actors import Actor
+from synapse.alerts import courier, wording
+from synapse.alerts.models import AlertChannel
+from synapse.errors import Conflict
+from synapse.outbound import OutboundError, senders
+from synapse.outbound.deadline import Deadline
+from synapse.outbound.senders import email
+
+MAX_RECIPIENTS = 20
+TEST_SECONDS = 20
+
+_SEPARATED = re.compile(r'(?:"[^"]*"|[^,;\n])+')
+
+
+def settings_form(kind: str) -> Any:
+    if kind not in AlertChannel.Kind.values:
+        raise ValidationError({"kind": f"The kind must be one of {', '.join(AlertChannel.Kind.values)}."})
+    return import_string(settings.WATCHDOG["channel_form"])(kind)
+
+
+@transaction.atomic
+def save(actor: Actor, channel: AlertChannel, *, secret: str | None = None) -> AlertChannel:
+    """Without `secret` the stored one stays, unless it would now go to another address."""
+    form = settings_form(channel.kind)
+    channel.config = form.parse(channel.config)
+    channel.to = _addresses(channel)
+    stored = AlertChannel.objects.select_for_update(no_key=True).filter(pk=channel.pk).first()
+    stays = stored and all(stored.config.get(name) == channel.config.get(name) for name in form.address_fields)
+    channel.encrypted_secret = stored.encrypted_secret if stored and stays and stored.kind == channel.kind else ""
+    if secret is not None:
+        _set_secret(channel, form, secret)
+    if channel.kind in (AlertChannel.Kind.SLACK, AlertChannel.Kind.TEAMS) and not channel.encrypted_secret:
+        raise ValidationError({"secret": "Give the webhook's URL as the secret."})
+    return changes.save(actor, channel)
+
+
+def test(channel: AlertChannel) -> str:
+    """Send each recipient a message now, and say how it went."""
+    deadline = Deadline(TEST_SECONDS)
+    for to in channel.recipients():
+        seconds = min(courier.SEND_SECONDS, deadline.seconds_left)
+        try:
+            senders.send(channel.endpoint(), wording.trial(channel, to), key=str(ids.new()), timeout_seconds=seconds)
+        except OutboundError as error:
+            raise Conflict(f"The test message{to and f' to {to}'} failed. {error.message}", code=error.code) from None
+    return f"A test message was sent{' to ' * bool(channel.to)}{', '.join(channel.to)}."
+
+
+def _set_secret(channel: AlertChannel, form: Any, typed: str) -> None:
+    try:
+        secret = form.parse_secret(typed)
+    except ValidationError as error:
+        raise ValidationError({"secret": error.messages}) from None
+    try:
+        unchanged = channel.secret == secret  # Encrypting it again would look like a change.
+    except Conflict:
+        unchanged = False
+    if not unchanged:
+        channel.secret = secret
+
+
+def _addresses(channel: AlertChannel) -> list[str]:
+    typed = list(_split(channel.to))
+    if channel.kind != AlertChannel.Kind.EMAIL:
+        if typed:
+            raise ValidationError({"to": "Only an email channel has recipients."})
+        return []
+    if not 1 <= len(typed) <= MAX_RECIPIENTS:
+        raise ValidationError({"to": f"Give from 1 to {MAX_RECIPIENTS} addresses. For more, use a mailing list."})
+    try:
+        return list(dict.fromkeys(email.mailbox(each).addr_spec.lower() for each in typed))
+    except OutboundError as error:
+        raise ValidationError({"to": error.message}) from None
+
+
+def _split(entries: Iterable[str]) -> Iterable[str]:
+    """People separate addresses with commas, semicolons, lines or, if there are no names, spaces."""
+    for entry in entries:
+        for part in _SEPARATED.findall(entry):
+            yield from [part.strip()] if "<" in part else part.split()
