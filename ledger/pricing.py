@@ -23,6 +23,11 @@ def spell(usd: Decimal) -> str:
     return f"${whole}.{fraction.rstrip('0'):0<2}"
 
 
+def spell_roughly(usd: Decimal) -> str:
+    """To the cent, or to two significant figures below ten cents."""
+    return spell(round(usd, max(2, 1 - usd.adjusted())))
+
+
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int = 0  # All of them, those read from and written to the provider's cache too.
@@ -43,6 +48,10 @@ class Prices:
     output: Decimal
     cache_read: Decimal | None = None
     cache_write: Decimal | None = None
+
+    @property
+    def is_free(self) -> bool:
+        return not any(asdict(self).values())
 
     def cost(self, usage: Usage) -> int:
         """In nano-USD, rounded up."""

@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.support.mcp",
     "tests.support.postgres",
     "tests.support.processes",
+    "tests.support.provider",
     "tests.support.redis",
     "tests.support.scheduling",
     "tests.support.smtp",

@@ -74,6 +74,7 @@ _ASKING = {
     "instructions": _typed("string", "What the model is told before the prompt."),
     "prompt": _text("What the model is asked."),
     "max_tokens": _count(1, 1_000_000, "The longest answer, in tokens."),
+    "allow_cut_off": _typed("boolean", "Keep an answer that stops at max_tokens, instead of failing."),
     "temperature": _typed("number", "How much answers vary.", minimum=0, maximum=2),
     "output_schema": _typed("object", "A JSON Schema for the answer, which then arrives as data."),
 }

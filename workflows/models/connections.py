@@ -4,10 +4,12 @@ from decimal import Decimal
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.db.models import Q
 
+from ledger.pricing import Prices
 from synapse.accounts.models import EndUser, HoldsSecret, Keyed, Owned, Tenant
 from synapse.columns import VerbatimJSONField
 
@@ -116,6 +118,20 @@ class LanguageModel(Keyed):
 
     class Meta(Keyed.Meta):
         verbose_name = "model"
+
+    def clean(self) -> None:
+        if self.connection_id and self.connection.kind != Connection.Kind.MODEL:
+            raise ValidationError({"connection": f'"{self.connection}" is not a connection to a model provider.'})
+
+    def prices(self) -> Prices | None:
+        if self.input_usd_per_million is None or self.output_usd_per_million is None:
+            return None
+        return Prices(
+            self.input_usd_per_million,
+            self.output_usd_per_million,
+            self.cache_read_usd_per_million,
+            self.cache_write_usd_per_million,
+        )
 
 
 class Tool(Keyed):

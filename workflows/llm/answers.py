@@ -1,0 +1,43 @@
+"""Whether a reply may be used, and the data in it."""
+
+import json
+import re
+from typing import Any, NoReturn
+
+from workflows.definition import schemas
+from workflows.interruptions import StepFailed
+from workflows.llm.messages import Reply, Request
+
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+def check(request: Request, reply: Reply) -> Any:
+    """The validated data of a final answer. None without an `output_schema`, or while the model calls tools."""
+    if reply.finish_reason == "length" and (reply.tool_calls or not request.allow_cut_off):
+        message = f"The model's answer was cut off at max_tokens ({request.max_tokens:,}). Raise it, or ask for less."
+        raise StepFailed(message, code="max_tokens")
+    if reply.finish_reason == "content_filter":
+        raise StepFailed("The provider refused to answer, under its content policy.", code="content_filter")
+    if reply.finish_reason == "error":
+        raise StepFailed("The provider ended its answer with an error.", code="bad_response")
+    if reply.tool_calls and request.tools:
+        return None
+    if not reply.text.strip():
+        raise StepFailed("The model's answer has no text.", code="empty_answer")
+    return None if request.output_schema is None else _data(reply.text.strip(), request.output_schema)
+
+
+def _data(text: str, schema: dict[str, Any]) -> Any:
+    fenced = _FENCED.fullmatch(text)
+    try:
+        data = json.loads(fenced[1] if fenced else text)
+        json.dumps(data, allow_nan=False, ensure_ascii=False).encode()  # Python reads more than JSON can hold.
+    except (ValueError, RecursionError):
+        _refuse("it is not JSON")
+    if faults := schemas.errors(schema, data):
+        _refuse("; ".join(f"{'.'.join(map(str, path))}: {fault}" if path else fault for path, fault in faults[:3]))
+    return data
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise StepFailed(f"The model's answer does not fit output_schema: {reason}.", code="output_schema")

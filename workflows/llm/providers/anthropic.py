@@ -1,0 +1,15 @@
+import httpx2
+from anthropic import AsyncAnthropic
+from pydantic_ai.models import Model
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from synapse.outbound import Endpoint
+from workflows.connectors.model import DEFAULT_URLS
+from workflows.llm.providers import NO_KEY
+
+
+def build(endpoint: Endpoint, name: str, client: httpx2.AsyncClient) -> Model:
+    url = endpoint.config.get("url") or DEFAULT_URLS["anthropic"]
+    sdk = AsyncAnthropic(base_url=url, api_key=endpoint.secret or NO_KEY, http_client=client, max_retries=0)
+    return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=sdk))

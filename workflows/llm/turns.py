@@ -1,0 +1,138 @@
+"""One turn of a model: reserve, call, settle."""
+
+import random
+import threading
+from dataclasses import asdict, replace
+from datetime import timedelta
+from decimal import Decimal
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ledger import entries, pricing, reservations
+from ledger.models import Reservation, Scope
+from ledger.pricing import Prices, Usage
+from synapse import clock
+from synapse.outbound import Endpoint, OutboundError
+from workflows import calls
+from workflows.execution import Execution
+from workflows.interruptions import StepFailed, Suspend
+from workflows.llm import answers
+from workflows.llm.messages import Prompt, Reply, Request
+from workflows.models import Checkpoint, LanguageModel, Run
+
+if TYPE_CHECKING:
+    from workflows.llm.exchange import Exchange
+
+MAX_REQUEST_SECONDS = 600
+LONGEST_BUDGET_PAUSE_SECONDS = 5
+
+_importing = threading.Lock()
+
+
+def ask(execution: Execution, name: str, request: Request) -> Reply:
+    """Make a request once, as the checkpoint `name`. A reply that calls no tool has passed `output_schema`."""
+    return Reply.from_json(execution.checkpoint(name, "model", lambda entry: take(execution, entry, request).to_json()))
+
+
+def take(execution: Execution, entry: Checkpoint, request: Request) -> Reply:
+    """As `ask`, for a caller whose own checkpoint is the turn."""
+    entry.input = _for_the_trace(request)
+    model, prices = _priced_model(execution, request.model)
+    connection = calls.connection_for(execution, model.connection.key)
+    with calls.through(execution, connection) as endpoint, _exchange(execution, endpoint, model) as exchange:
+        at_most = Usage(input_tokens=exchange.prepare(request), output_tokens=request.max_tokens)
+        reservation = _reserve(execution, entry, model, prices, at_most)
+        execution.release_database()
+        try:
+            reply, usage = exchange.send()
+        except OutboundError as error:
+            _account(entry, reservation, None if error.maybe_accepted else Usage())
+            raise
+        _account(entry, reservation, usage)
+    entry.details["finish_reason"] = reply.finish_reason
+    try:
+        return replace(reply, data=answers.check(request, reply))
+    except StepFailed:
+        entry.details["refused_answer"] = reply.text
+        raise
+
+
+def _priced_model(execution: Execution, key: str) -> tuple[LanguageModel, Prices]:
+    models = LanguageModel.objects.filter(organization=execution.run.organization_id, key=key)
+    model = models.select_related("connection", "organization").first()
+    if model is None:
+        raise StepFailed(f'The model "{key}" no longer exists.', code="model_missing")
+    if (prices := model.prices()) is None:
+        message = f'The model "{key}" has no price. Give it an input and an output price; zero is a price.'
+        raise StepFailed(message, code="model_unpriced")
+    return model, prices
+
+
+def _exchange(execution: Execution, endpoint: Endpoint, model: LanguageModel) -> "Exchange":
+    # Loaded here so that only a worker pays for the SDKs, and one thread at a time because they import in circles.
+    with _importing:
+        exchange = import_module("workflows.llm.exchange")
+        provider = import_module(f"workflows.llm.providers.{endpoint.config.get('provider', 'openai')}")
+    return exchange.Exchange(provider.build, endpoint, model.name, timeout_seconds=_timeout(execution))
+
+
+def _timeout(execution: Execution) -> float:
+    return max(0.001, min(MAX_REQUEST_SECONDS, execution.seconds_left))
+
+
+def _reserve(
+    execution: Execution, entry: Checkpoint, model: LanguageModel, prices: Prices, at_most: Usage
+) -> Reservation:
+    run, user, tenant = execution.run, execution.end_user, execution.tenant
+    with execution.claim.fenced():  # A worker that has lost the run, or been told to stop it, spends nothing more.
+        execution.claim.stop_if_asked()
+    if run.attempt > 1:
+        entries.charge_abandoned(run.pk)
+    subjects = {
+        Scope.COST_CENTER: user and user.cost_center_id,
+        Scope.TENANT: tenant and tenant.pk,
+        Scope.END_USER: run.acts_as_id,
+        Scope.WORKFLOW: run.workflow_id,
+        Scope.SCHEDULE: run.schedule_id,
+    }
+    ceiling = execution.definition.limits.max_cost_usd
+    spender = reservations.Spender(model.organization, run.pk, run.root_id, subjects, ceiling)
+    try:
+        return reservations.reserve(
+            spender, model=model.key, prices=prices, at_most=at_most, seconds=_timeout(execution)
+        )
+    except reservations.Denied as denial:
+        if denial.budget:
+            raise StepFailed(denial.message, code="budget_denied", outcome=Run.Outcome.BUDGET_DENIED) from None
+        raise StepFailed(denial.message, code="max_cost_usd") from None
+    except reservations.Crowded:
+        entries.charge_expired()
+        # The longer it has waited the less often it asks, so a crowd of waiting runs costs the workers little.
+        pause = min(0.5 + (clock.now() - entry.started_at).total_seconds() / 4, LONGEST_BUDGET_PAUSE_SECONDS)
+        raise Suspend(Run.Wait.BUDGET, until=clock.now() + timedelta(seconds=pause * random.uniform(0.5, 1))) from None
+
+
+def _account(entry: Checkpoint, reservation: Reservation, usage: Usage | None) -> None:
+    """Resolve the reservation and note it in the trace, where the cost adds up over the turn's attempts."""
+    cost = 0
+    if usage is None:
+        cost = entries.estimate(reservation)
+    elif usage.tokens:
+        cost = entries.settle(reservation, usage)
+    else:
+        entries.release(reservation)
+    entry.details |= {
+        "model": reservation.model,
+        **asdict(usage or Usage(reservation.input_tokens, reservation.output_tokens)),
+        "cost_usd": f"{Decimal(entry.details.get('cost_usd', 0)) + pricing.to_usd(cost):f}",
+        "estimated": entry.details.get("estimated", False) or usage is None,
+        "reservations": [*entry.details.get("reservations", ()), str(reservation.id)],
+    }
+
+
+def _for_the_trace(request: Request) -> dict[str, object]:
+    """What this turn adds. Earlier turns and tool calls have checkpoints of their own."""
+    shown: dict[str, object] = {"model": request.model, "max_tokens": request.max_tokens}
+    if isinstance(latest := request.messages[-1], Prompt):
+        shown |= {"instructions": request.instructions, "prompt": latest.text}
+    return shown | ({"tools": [tool.name for tool in request.tools]} if request.tools else {})
