@@ -1,7 +1,7 @@
 from django.db import transaction
 
 from ledger import reservations, subjects
-from ledger.models import Budget
+from ledger.models import Budget, Scope
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
 
@@ -22,5 +22,7 @@ def aim(budget: Budget, subject: str | None) -> None:
     budget.subject_id = subjects.find(budget.organization, budget.scope, subject)
 
 
-def subject_of(budget: Budget) -> str:
+def subject_of(budget: Budget) -> str | None:
+    if budget.scope == Scope.ORGANIZATION:
+        return None
     return subjects.keys(budget.organization, budget.scope, [budget.subject_id])[budget.subject_id]

@@ -89,7 +89,7 @@ class Entry(Request):
     reserved_nano_usd = models.BigIntegerField()  # Less than `nano_usd` after an overrun.
 
     class Meta:
-        verbose_name_plural = "entries"
+        verbose_name_plural = "spend"
         constraints = [models.UniqueConstraint(fields=["reservation_id", "kind"], name="one_entry_of_a_kind")]
         indexes = [models.Index(fields=["organization_id", "day"], name="entry_by_day")]
         triggers = append_only()

@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, Sum
+from django.db.models import Avg, Max, Q, Sum
 
 from ledger import periods, pricing
 from ledger.models import EACH, Balance, Budget, Entry, Reservation
+from synapse.accounts.models import Organization
+
+NEARLY = 0.8
 
 
 @dataclass
@@ -40,6 +44,11 @@ class Standing:
         return self.refused or self.share >= 1
 
 
+class RecentRuns(NamedTuple):
+    mean_usd: Decimal
+    most_tokens: int
+
+
 def cost_of_runs(run_ids: Collection[UUID]) -> dict[UUID, Decimal]:
     """USD charged to each run, in one query. A root's cost includes its children's."""
     nano = dict.fromkeys(run_ids, 0)
@@ -48,6 +57,16 @@ def cost_of_runs(run_ids: Collection[UUID]) -> dict[UUID, Decimal]:
         for payer in {run_id, root_id} & nano.keys():
             nano[payer] += cost
     return {run_id: pricing.to_usd(cost) for run_id, cost in nano.items()}
+
+
+def recent_runs(organization: Organization, workflow_id: int, *, now: datetime, days: int) -> RecentRuns | None:
+    """What a workflow's runs have used lately, of those that called a model."""
+    since = periods.day_of(organization, now) - timedelta(days=days)
+    entries = Entry.objects.filter(organization_id=organization.pk, day__gte=since).exclude(kind=Entry.Kind.RELEASED)
+    runs = entries.filter(scopes__contains={"workflow": str(workflow_id)}).values("run_id")
+    each = runs.annotate(cost=Sum("nano_usd"), tokens=Sum("input_tokens") + Sum("output_tokens"))
+    found = each.aggregate(mean=Avg("cost"), most=Max("tokens"))
+    return None if found["mean"] is None else RecentRuns(pricing.to_usd(round(found["mean"])), found["most"])
 
 
 def standings(budget: Budget, *, now: datetime, subject_id: str | None = None) -> list[Standing]:
@@ -75,7 +94,7 @@ def standings(budget: Budget, *, now: datetime, subject_id: str | None = None) -
     return fullest_first or [found[subject_id]]
 
 
-def nearly_spent(*, now: datetime, share: float = 0.8) -> list[Standing]:
+def nearly_spent(*, now: datetime, share: float = NEARLY) -> list[Standing]:
     """Across all organizations, each subject that has spent this share of a budget or has used it up."""
     every = (each for budget in Budget.objects.select_related("organization") for each in standings(budget, now=now))
     return [standing for standing in every if standing.share >= share or standing.used_up]

@@ -47,7 +47,8 @@ def turn_on(actor: Actor, schedule: Schedule, **evidence: Any) -> None:
         disabled_reason="",
         tzdata_version=records.TZDATA_VERSION,
     )
-    actor.record("schedule.enabled", schedule.pk, **{"revision": schedule.revision, **evidence})
+    reserves = {"reserve_tokens": schedule.reserve_tokens, "reserve_usd": schedule.reserve_usd}  # For `admissions`.
+    actor.record("schedule.enabled", schedule.pk, **{"revision": schedule.revision, **reserves, **evidence})
 
 
 def turn_off(actor: Actor, schedule: Schedule, reason: str, **evidence: Any) -> None:

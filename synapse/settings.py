@@ -92,6 +92,7 @@ SYNAPSE_LEDGER_SUBJECTS = {
     "workflow": "workflows.Workflow",
     "schedule": "schedules.Schedule",
 }
+SYNAPSE_LEDGER_ADMISSIONS = "schedules.admissions.by_schedule"
 
 MIDDLEWARE = [
     "synapse.web.health.answer_probes",
@@ -208,7 +209,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 WATCHDOG: dict[str, Any] = {
-    "first": ["workflows.deliveries.mark_overdue"],
+    "first": ["ledger.entries.charge_expired", "workflows.deliveries.mark_overdue"],
     "checks": [
         "schedules.watch.clock_silent",
         "schedules.watch.disabled_itself",

@@ -18,6 +18,7 @@ urlpatterns = [
     path("api/v1/docs/", SpectacularSwaggerView.as_view(), name="docs"),
     path("api/v1/", include("synapse.accounts.api.urls")),
     path("api/v1/", include("synapse.alerts.api")),
+    path("api/v1/", include("ledger.api.urls")),
     path("api/v1/", include("workflows.api.urls")),
 ]
 

@@ -170,7 +170,7 @@ class Migration(migrations.Migration):
                 ("reserved_nano_usd", models.BigIntegerField()),
             ],
             options={
-                "verbose_name_plural": "entries",
+                "verbose_name_plural": "spend",
                 "indexes": [models.Index(fields=["organization_id", "day"], name="entry_by_day")],
                 "constraints": [models.UniqueConstraint(fields=("reservation_id", "kind"), name="one_entry_of_a_kind")],
             },

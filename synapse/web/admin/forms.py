@@ -1,6 +1,7 @@
 """Form fields that several admin pages use."""
 
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -24,6 +25,13 @@ class DurationField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         text = super().to_python(value)
         return durations.parse(text) if text else None
+
+
+class UsdField(forms.DecimalField):
+    """An amount shown without the zeros that pad it in the database."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value.normalize():f}" if isinstance(value, Decimal) else value
 
 
 class JSONField(forms.JSONField):

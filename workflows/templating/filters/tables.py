@@ -2,13 +2,10 @@
 
 import csv
 import io
-import re
 from typing import Any
 
+from synapse import spreadsheets
 from workflows.templating import values
-
-_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # The last four are the full-width forms.
 
 
 def to_csv(rows: Any, columns: list[str] | None = None, delimiter: str = ",") -> str:
@@ -27,11 +24,7 @@ def to_csv(rows: Any, columns: list[str] | None = None, delimiter: str = ",") ->
     file = io.StringIO()
     writer = csv.writer(file, delimiter=delimiter)
     for row in [columns, *rows] if columns else rows:
-        writer.writerow(_cell(value) for value in (row if isinstance(row, list | tuple) else [row]))
+        writer.writerow(
+            spreadsheets.cell(values.text(value)) for value in (row if isinstance(row, list | tuple) else [row])
+        )
     return file.getvalue()
-
-
-def _cell(value: Any) -> str:
-    text = values.text(value)
-    # Exact decimals arrive as text, so "-12.50" is a number too.
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

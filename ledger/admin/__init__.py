@@ -1,0 +1,3 @@
+"""Importing a module registers its pages."""
+
+from ledger.admin import budgets, spend  # noqa: F401

@@ -1,0 +1,132 @@
+"""Who spent what, by any scope, by model or by day."""
+
+import csv
+import io
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import Count, F, Q, Sum
+from django.db.models.fields.json import KT
+from django.utils.module_loading import import_string
+
+from ledger import periods, pricing, subjects
+from ledger.models import EACH, Entry, Scope
+from synapse import clock, spreadsheets
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+
+GROUPS = {**dict(Scope.choices), "organization": "Organization", "model": "Model", "day": "Day"}
+COLUMNS = ("key", "requests", "input_tokens", "output_tokens", "spent_usd", "estimated_usd")
+ADMISSION_COLUMNS = ("admitted_runs", "admission_tokens", "admission_usd")
+
+_ESTIMATES = Q(kind__in=[Entry.Kind.ESTIMATED, Entry.Kind.REVERSED])
+_TAKEN_BACK = Q(kind=Entry.Kind.REVERSED)
+
+
+@dataclass
+class Line:
+    key: str | None  # None for the spend that has no subject of this kind.
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    spent_usd: Decimal = Decimal(0)
+    estimated_usd: Decimal = Decimal(0)  # The part of `spent_usd` that no provider confirmed.
+    # By schedule: the fixed amounts that its runs counted against its daily limits. They are not money spent.
+    admitted_runs: int | None = None
+    admission_tokens: int | None = None
+    admission_usd: Decimal | None = None
+
+
+@dataclass(frozen=True)
+class Statement:
+    group_by: str
+    start: date
+    end: date  # Included.
+    lines: list[Line]
+
+    @property
+    def total_usd(self) -> Decimal:
+        return sum((line.spent_usd for line in self.lines), Decimal(0))
+
+    @property
+    def filename(self) -> str:
+        return f"spend-by-{self.group_by}-{self.start}-to-{self.end}.csv"
+
+    def as_csv(self) -> str:
+        columns = COLUMNS + (ADMISSION_COLUMNS if self.group_by == Scope.SCHEDULE else ())
+        file = io.StringIO()
+        writer = csv.writer(file)
+        writer.writerow([self.group_by, *columns[1:]])
+        writer.writerows([_cell(getattr(line, column)) for column in columns] for line in self.lines)
+        return file.getvalue()
+
+
+def statement(
+    actor: Actor,
+    group_by: str = Scope.ORGANIZATION,
+    *,
+    start: date | None = None,
+    end: date | None = None,
+    **only: str,
+) -> Statement:
+    """By default, of this month so far. `only` narrows it by keys, such as `tenant="acme"` or `model="default"`."""
+    organization = actor.organization
+    if Scope.END_USER in (group_by, *only):
+        actor.require(Right.READ_CONTENT)
+    end = end or periods.day_of(organization, clock.now())
+    start = start or end.replace(day=1)
+    if start > end:
+        raise ValidationError({"start": f"The first day, {start}, is after the last, {end}."})
+
+    entries = Entry.objects.filter(organization_id=organization.pk, day__range=(start, end))
+    if model := only.get("model"):
+        entries = entries.filter(model=model)
+    narrowed = {scope: _id_of(actor, scope, key) for scope, key in only.items() if scope != "model"}
+    entries = entries.filter(scopes__contains=narrowed).exclude(kind=Entry.Kind.RELEASED)
+    sums = entries.values(group=KT(f"scopes__{group_by}") if group_by in Scope.values else F(group_by)).annotate(
+        requests=Count("pk", filter=~_TAKEN_BACK) - Count("pk", filter=_TAKEN_BACK),
+        given=Sum("input_tokens"),
+        written=Sum("output_tokens"),
+        spent=Sum("nano_usd"),
+        estimated=Sum("nano_usd", filter=_ESTIMATES, default=0),
+    )
+    lines = {row["group"]: _line(row) for row in sums}
+
+    if group_by == Scope.SCHEDULE and only.keys() <= {Scope.SCHEDULE}:
+        admitted = import_string(settings.SYNAPSE_LEDGER_ADMISSIONS)(organization, start, end, narrowed.get("schedule"))
+        for schedule_id, figures in admitted.items():
+            line = lines.setdefault(schedule_id, Line(schedule_id))
+            line.admitted_runs, line.admission_tokens, line.admission_usd = figures
+    if group_by in Scope.values:
+        for subject_id, key in subjects.keys(organization, group_by, lines.keys() - {None}).items():
+            lines[subject_id].key = key
+    by_key = sorted(lines.values(), key=lambda line: line.key or "")
+    return Statement(
+        group_by, start, end, by_key if group_by == "day" else sorted(by_key, key=lambda line: -line.spent_usd)
+    )
+
+
+def _id_of(actor: Actor, scope: str, key: str) -> str:
+    try:
+        subject_id = subjects.find(actor.organization, scope, key)
+    except ValidationError as error:
+        raise ValidationError({scope: error.messages}) from error
+    if subject_id == EACH:
+        raise ValidationError({scope: f"Give one key. To see each of them, use group_by={scope}."})
+    return subject_id
+
+
+def _line(row: dict[str, Any]) -> Line:
+    key = None if row["group"] is None else str(row["group"])
+    spent, estimated = pricing.to_usd(row["spent"]), pricing.to_usd(row["estimated"])
+    return Line(key, row["requests"], row["given"], row["written"], spent, estimated)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    return "" if value is None else spreadsheets.cell(str(value))

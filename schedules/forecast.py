@@ -1,0 +1,159 @@
+"""The most that a schedule could cost in its next 30 days, and which budgets that could use up."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q
+
+from ledger import periods, pricing, reports
+from ledger.models import EACH, Budget, Scope
+from ledger.reports import Standing
+from schedules.models import Schedule
+from schedules.policy import quota
+from schedules.policy.terms import Progress
+from synapse import clock
+from synapse.accounts.models import Tenant
+from workflows.definition import Definition
+from workflows.llm import ceilings
+
+DAYS = 30
+
+
+@dataclass(frozen=True)
+class Risk:
+    budget: str
+    scope: str
+    could_run_out_on: date
+    message: str
+
+
+@dataclass
+class Forecast:
+    start: datetime
+    end: datetime
+    planned_times: int  # Without days off.
+    runs: int  # As many of those as the daily limits admit.
+    reserved_tokens: int  # At admission.
+    reserved_usd: Decimal
+    child_runs: int = 0
+    run_ceiling_usd: Decimal = Decimal(0)  # For one run, or for one child of a run that fans out.
+    cost_ceiling_usd: Decimal = Decimal(0)
+    expected_usd: Decimal | None = None  # At what the workflow's runs have lately cost, if any has called a model.
+    budgets: list[Risk] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def of(schedule: Schedule) -> Forecast:
+    """As if it were enabled now, and every run ended before the next."""
+    now = clock.now()
+    planned, runs_by_day = _runs(schedule, now)
+    runs = runs_by_day.total()
+    reserved = (runs * schedule.reserve_tokens, runs * schedule.reserve_usd)
+    forecast = Forecast(now, now + timedelta(days=DAYS), planned, runs, *reserved)
+    if runs < planned:
+        forecast.warnings.append(f"The daily limits admit only {runs:,} of the {planned:,} planned runs.")
+    if (version := schedule.version_to_run()) is None or not runs:
+        return forecast
+
+    definition = Definition.from_json(version.definition)
+    tenants, work_by_day = _tenants(schedule, definition), runs_by_day
+    if definition.fan_out and definition.fan_out.local_hour is not None:
+        first_window_start = schedule.timetable().previous_working(now) or now
+        work_by_day = _each_day_once(runs_by_day, periods.day_of(schedule.organization, first_window_start))
+    width = len(tenants) if definition.fan_out else 1
+    work = width * work_by_day.total()
+    ceiling = ceilings.of(version, definition)
+    recent = reports.recent_runs(schedule.organization, schedule.workflow_id, now=now, days=DAYS)
+    forecast.child_runs = work if definition.fan_out else 0
+    forecast.run_ceiling_usd, forecast.cost_ceiling_usd = ceiling.usd, work * ceiling.usd
+    forecast.expected_usd = recent and work * recent.mean_usd
+    if ceiling.tokens:
+        tokens = max(ceiling.tokens, recent.most_tokens if recent else 0)
+        for budget, standing in _standings(schedule, tenants, now):
+            sharing = 1 if budget.scope == Scope.TENANT else width
+            if day := _runs_out_on(standing, work_by_day, sharing * ceiling.usd, sharing * tokens):
+                forecast.budgets.append(Risk(budget.key, budget.scope, day, _warning(budget, day)))
+    forecast.warnings += [*ceiling.caveats, *(risk.message for risk in forecast.budgets)]
+    return forecast
+
+
+def _runs(schedule: Schedule, now: datetime) -> tuple[int, Counter[date]]:
+    """The planned times, and the admitted ones by the organization's day. The limits go by the schedule's day."""
+    timetable, zone = schedule.timetable(), ZoneInfo(schedule.timezone)
+    room = quota.room(schedule.rules(), Progress())
+    planned: Counter[date] = Counter()
+    admitted: Counter[date] = Counter()
+    for time in timetable.between(now + timedelta.resolution, now + timedelta(days=DAYS) + timedelta.resolution):
+        if not timetable.is_day_off(time):
+            planned[day := time.astimezone(zone).date()] += 1
+            if planned[day] <= room:
+                admitted[periods.day_of(schedule.organization, time)] += 1
+    return planned.total(), admitted
+
+
+def _each_day_once(runs_by_day: Counter[date], last_served: date) -> Counter[date]:
+    """With a local hour, each tenant gets a child for every day, however often or seldom the schedule fires."""
+    children: Counter[date] = Counter()
+    for day in sorted(runs_by_day):
+        children[day], last_served = max((day - last_served).days, 1), day
+    return children
+
+
+def _tenants(schedule: Schedule, definition: Definition) -> set[int]:
+    own = schedule.tenant_id or (schedule.acts_as.tenant_id if schedule.acts_as else None)
+    if definition.fan_out is None:
+        return {own} if own else set()
+    chosen = Tenant.objects.filter(organization=schedule.organization_id, attributes__contains=definition.fan_out.where)
+    return set((chosen.filter(pk=own) if own else chosen).values_list("pk", flat=True))
+
+
+def _standings(schedule: Schedule, tenants: set[int], now: datetime) -> list[tuple[Budget, Standing]]:
+    """Each budget that applies, with whichever of the schedule's subjects is nearest to its limit."""
+    user = schedule.acts_as
+    subjects: dict[str, set] = {
+        Scope.ORGANIZATION: {schedule.organization_id},
+        Scope.COST_CENTER: {user and user.cost_center_id},
+        Scope.TENANT: tenants,
+        Scope.END_USER: {schedule.acts_as_id},
+        Scope.WORKFLOW: {schedule.workflow_id},
+        Scope.SCHEDULE: {schedule.pk},
+    }
+    ours = {scope: {str(each) for each in ids if each} for scope, ids in subjects.items()}
+    applying = Q()
+    for scope, ids in ours.items():
+        if ids:
+            applying |= Q(scope=scope, subject_id__in=[EACH, *ids])
+    found = []
+    for budget in Budget.objects.filter(applying, organization=schedule.organization_id).order_by("key"):
+        mine = (each for each in reports.standings(budget, now=now) if each.subject_id in ours[budget.scope])
+        first_day, _ = periods.around(budget.period, periods.day_of(schedule.organization, now))
+        found.append((budget, next(mine, Standing(budget, EACH, first_day))))
+    return found
+
+
+def _runs_out_on(standing: Standing, runs_by_day: Counter[date], usd: Decimal, tokens: int) -> date | None:
+    budget = standing.budget
+    period, spent_usd, spent_tokens = standing.first_day, standing.spent_usd, standing.spent_tokens
+    for day, runs in sorted(runs_by_day.items()):
+        if (first_day := periods.around(budget.period, day)[0]) != period:
+            period, spent_usd, spent_tokens = first_day, Decimal(0), 0
+        spent_usd, spent_tokens = spent_usd + runs * usd, spent_tokens + runs * tokens
+        if usd and budget.limit_usd is not None and spent_usd > budget.limit_usd:
+            return day
+        if budget.limit_tokens is not None and spent_tokens > budget.limit_tokens:
+            return day
+    return None
+
+
+def _warning(budget: Budget, day: date) -> str:
+    limits = [] if budget.limit_usd is None else [pricing.spell(budget.limit_usd)]
+    limits += [] if budget.limit_tokens is None else [f"{budget.limit_tokens:,} tokens"]
+    named = f'"{budget.key}" ({" and ".join(limits)} {budget.get_period_display().lower()})'
+    if budget.scope == Scope.END_USER:
+        return (
+            f"It could use up the end user's allowance {named} on {day.day} {day:%B}, leaving them none of their own."
+        )
+    return f"The budget {named} could run out on {day.day} {day:%B}."

@@ -1,0 +1,23 @@
+from synapse.web.api.serializers import ModelSerializer
+from synapse.web.api.viewsets import ConfigurationViewSet
+from workflows import language_models
+from workflows.models import LanguageModel
+
+
+class LanguageModelSerializer(ModelSerializer):
+    """A new model with no prices gets the provider's list prices, if they are known."""
+
+    class Meta:
+        model = LanguageModel
+        fields = (
+            *("key", "connection", "name", "input_usd_per_million", "output_usd_per_million"),
+            *("cache_read_usd_per_million", "cache_write_usd_per_million"),
+        )
+
+    def store(self, row: LanguageModel) -> None:
+        language_models.save(self.actor, row)
+
+
+class LanguageModelViewSet(ConfigurationViewSet):
+    queryset = LanguageModel.objects.select_related("connection")
+    serializer_class = LanguageModelSerializer

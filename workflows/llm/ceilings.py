@@ -1,0 +1,35 @@
+"""The most that one run of a version can spend on models."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from workflows.definition import Definition
+from workflows.llm.messages import DEFAULT_MAX_TOKENS
+from workflows.models import LanguageModel, Tool, Version
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    usd: Decimal
+    tokens: int  # Only what its steps may write. Nothing but `usd` limits what they read.
+    caveats: list[str]
+
+
+def of(version: Version, definition: Definition) -> Ceiling:
+    asking = [step for step in definition.steps if step.kind in ("model", "agent")]
+    models = LanguageModel.objects.filter(organization=version.organization_id)
+    prices = {model.key: model.prices() for model in models.filter(key__in=[step.body["model"] for step in asking])}
+    free = all(each is not None and each.is_free for each in prices.values())
+    tokens = sum(
+        step.body.get("max_tokens", DEFAULT_MAX_TOKENS) * (definition.limits.max_turns if step.kind == "agent" else 1)
+        for step in asking
+    )
+    caveats = [
+        f'The model "{key}" has no price, so it cannot be called.' for key, each in prices.items() if each is None
+    ]
+    caveats += [
+        f'The tool "{key}" runs another workflow, which has a ceiling of its own that is not counted here.'
+        for key, tool in version.tools.items()
+        if tool.get("kind") == Tool.Kind.WORKFLOW
+    ]
+    return Ceiling(Decimal(0) if free else definition.limits.max_cost_usd, tokens, caveats)
