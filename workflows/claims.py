@@ -88,7 +88,7 @@ class Claim:
         """A transaction that goes ahead only while this worker still holds the run. A decision locks the root."""
         with transaction.atomic(), connection.cursor() as cursor:
             if lock_root and self.run.root_id != self.run.pk:
-                cursor.execute("SELECT FROM workflows_run WHERE id = %s FOR NO KEY UPDATE", [self.run.root_id])
+                Run.objects.filter(pk=self.run.root_id).select_for_update(no_key=True).exists()
             timeout = f"{max(settings.SYNAPSE_LEASE_SECONDS, 10)}s"
             cursor.execute(_FENCE, [self.worked_seconds, self.run.pk, self.run.attempt, timeout])
             row = cursor.fetchone()
