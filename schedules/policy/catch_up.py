@@ -14,7 +14,8 @@ class Pick(NamedTuple):
 
 
 def skip_stale(decision: Decision) -> None:
-    if decision.rules.stale_after is not None:
+    # A fan-out judges each tenant, with a record, which a time skipped here would leave none of.
+    if decision.rules.stale_after is not None and not decision.situation.fans_out:
         decision.skip(decision.now - decision.rules.stale_after - days.INSTANT, Reason.STALE)
 
 

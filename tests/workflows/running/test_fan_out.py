@@ -137,7 +137,7 @@ def test_run_now_and_the_next_planned_time_serve_a_day_once(fan, tenants, tick_a
     tenants("a")
     schedule = make_enabled(fan(local_hour=9), "0 */12 * * *")
     clock.set("10:00")
-    run_now.start(actor, schedule.pk)
+    run_now.start(actor, schedule)
     work()
 
     tick_at("12:00")
