@@ -5,7 +5,7 @@ from django.conf import settings
 
 WAKE = "synapse.wake"
 
-app = Celery("synapse", broker=settings.REDIS_URL or "memory://", fixups=[])
+app = Celery("synapse", broker=settings.REDIS_URL or "memory://localhost", fixups=[])
 app.conf.update(
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,

@@ -10,13 +10,14 @@ THREADS = 8
 
 
 class Server(BaseApplication):
-    def __init__(self, *, bind: str) -> None:
+    def __init__(self, *, bind: str, quiet: bool) -> None:
         self._options = {
             "bind": bind,
             "workers": os.environ.get("WEB_CONCURRENCY", "2"),
             # Threads, because a request that waits for its run to end must not hold up a whole process.
             "worker_class": "gthread",
             "threads": THREADS,
+            "loglevel": "warning" if quiet else "info",
             "preload_app": True,
             # It would be made in the user's home, which a container has not got and two servers would share.
             "control_socket_disable": True,

@@ -49,7 +49,7 @@ def run(home: Home, *, port: int, demo: bool) -> None:
 def _processes(*, port: int, demo: bool) -> dict[str, list[str]]:
     return {
         **({"mail": _command("demo_mail")} if demo else {}),
-        "web": _command("web", "--bind", f"{ports.LOOPBACK}:{port}"),
+        "web": _command("web", "--bind", f"{ports.LOOPBACK}:{port}", "--verbosity", "0"),
         "worker": _command("worker"),
         "clock": _command("scheduler_tick", "--every", "1s"),
         "watchdog": _command("watchdog", "--every", "30s"),

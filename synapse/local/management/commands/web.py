@@ -12,5 +12,5 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--bind", default="127.0.0.1:8000", metavar="ADDR", help="Default: %(default)s.")
 
-    def handle(self, *args: Any, bind: str, **options: Any) -> None:
-        Server(bind=bind).run()
+    def handle(self, *args: Any, bind: str, verbosity: int, **options: Any) -> None:
+        Server(bind=bind, quiet=not verbosity).run()
