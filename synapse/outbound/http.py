@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -105,10 +104,11 @@ def status_error(response: httpx2.Response, *, detail: str = "") -> OutboundErro
 def retry_after(headers: Mapping[str, str]) -> float | None:
     """The seconds that a Retry-After header asks for, whether it gives a number or a date."""
     value = headers.get("retry-after", "")
-    for read in (float, lambda date: (parsedate_to_datetime(date) - clock.now()).total_seconds()):
-        with suppress(ValueError, TypeError, OverflowError):
-            return min(max(0.0, read(value)), MAX_RETRY_AFTER_SECONDS)
-    return None
+    try:
+        seconds = (parsedate_to_datetime(value) - clock.now()).total_seconds() if ":" in value else float(value)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return min(max(0.0, seconds), MAX_RETRY_AFTER_SECONDS)
 
 
 async def _follow(outgoing: httpx2.Request, deadline: Deadline, max_bytes: int) -> httpx2.Response:

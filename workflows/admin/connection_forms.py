@@ -19,8 +19,8 @@ _WORDS = {
     "scope": ("Whose sign-in it uses", "With each tenant's or end user's own, enter their secrets after saving."),
     "writes_need_approval": ("A person approves each write", "Turned off, steps send without asking anyone."),
     "deduplicates_for": (
-        "The receiver ignores repeats for",
-        "Such as 24h, only if its documentation says so. Synapse then sends again by itself when a reply is lost.",
+        "Repeats are ignored for",
+        "Such as 24h, only if the receiver promises it. Synapse then sends again by itself when a reply is lost.",
     ),
     "max_concurrent_calls": ("Most calls at once", "Leave empty for no limit."),
 }
@@ -98,7 +98,7 @@ def for_kind(kind: str) -> type[ConnectionForm]:
             label="Remove the saved secret", required=False, widget=widgets.UnfoldBooleanWidget
         ),
         "allowed_workflows": forms.MultipleChoiceField(
-            label="Only these workflows may use it",
+            label="Only for these workflows",
             help_text="With none ticked, any workflow may.",
             required=False,
             widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,

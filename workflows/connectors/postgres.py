@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import ssl
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -143,7 +144,8 @@ def _connect(
             dbname=config["database"],
             user=user,
             sslmode=sslmode,
-            sslrootcert="system" if sslmode == "verify-full" else None,
+            # The OpenSSL inside psycopg's wheel may not know where this system keeps its authorities.
+            sslrootcert=(ssl.get_default_verify_paths().cafile or "system") if sslmode == "verify-full" else None,
             connect_timeout=math.ceil(deadline.seconds_left / len(found)),
             application_name="synapse",
             client_encoding="utf8",
