@@ -1,8 +1,10 @@
 """One worker's turn at a run. Each turn replays the workflow from its start; finished work answers from checkpoints."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Self
 
 from django import db
 from django.core.exceptions import ValidationError
@@ -34,9 +36,17 @@ class Execution:
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
         self.run = claim.run
+        self.is_nested = False
         self.version, self.definition = published(self.run.version_id)
         earlier = Checkpoint.objects.filter(run=self.run) if self.run.attempt > 1 else ()
         self.checkpoints = {entry.name: entry for entry in earlier}
+
+    def nested(self, version_id: int) -> Self:
+        """The same run, checkpoints and ceilings, playing another workflow's steps."""
+        inner = copy(self)
+        inner.version, definition = published(version_id)
+        inner.definition, inner.is_nested = replace(definition, limits=self.definition.limits), True
+        return inner
 
     @property
     def end_user(self) -> EndUser | None:

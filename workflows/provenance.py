@@ -1,19 +1,20 @@
 """Whether a model had a say in who gets a message. If it had, a waiver covers only the connection's allow-list."""
 
 from workflows import templating
-from workflows.definition import Definition, Step
+from workflows.definition import Step
+from workflows.execution import Execution
 from workflows.models import Connection
 
 
-def model_chooses_recipients(definition: Definition, step: Step) -> bool:
-    # An earlier run's output may be a model's, and so may a tool's result.
-    from_model = {"previous"}
-    for earlier in definition.steps:
+def model_shapes(execution: Execution, step: Step, templates: object) -> bool:
+    # An earlier run's output may be a model's, and so may a tool's result, or the inputs of a workflow used as one.
+    from_model = {"previous", "inputs"} if execution.is_nested else {"previous"}
+    for earlier in execution.definition.steps:
         if earlier.id == step.id:
             break
         if earlier.kind in ("model", "agent", "tool") or _reads(earlier, earlier.body, from_model):
             from_model.add(f"steps.{earlier.id}")
-    return _reads(step, step.body.get("to"), from_model)
+    return _reads(step, templates, from_model)
 
 
 def is_allowed(connection: Connection, address: str) -> bool:

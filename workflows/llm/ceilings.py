@@ -27,9 +27,6 @@ def of(version: Version, definition: Definition) -> Ceiling:
     caveats = [
         f'The model "{key}" has no price, so it cannot be called.' for key, each in prices.items() if each is None
     ]
-    caveats += [
-        f'The tool "{key}" runs another workflow, which has a ceiling of its own that is not counted here.'
-        for key, tool in version.tools.items()
-        if tool.get("kind") == Tool.Kind.WORKFLOW
-    ]
+    # Another workflow, used as a tool, may call any model, under this one's ceiling.
+    free = free and all(tool.get("kind") != Tool.Kind.WORKFLOW for tool in version.tools.values())
     return Ceiling(Decimal(0) if free else definition.limits.max_cost_usd, tokens, caveats)

@@ -1,6 +1,8 @@
 from decimal import Decimal
 
 import django.contrib.postgres.fields
+import django.contrib.postgres.indexes
+import django.contrib.postgres.search
 import django.core.validators
 import django.db.models.deletion
 import pgtrigger.compiler
@@ -374,6 +376,60 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Document",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="The name that workflows and the API use.",
+                        max_length=200,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[A-Za-z0-9][A-Za-z0-9._@:+-]*\\Z",
+                                "A key starts with a letter or digit, and holds only letters, digits and . _ - @ : +",
+                            )
+                        ],
+                    ),
+                ),
+                ("title", models.CharField(max_length=300)),
+                ("content", models.TextField(validators=[django.core.validators.MaxLengthValidator(200000)])),
+                ("public", models.BooleanField(default=False, verbose_name="open to every run")),
+                (
+                    "words",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=django.contrib.postgres.search.CombinedSearchVector(
+                            django.contrib.postgres.search.SearchVector("title", config="english", weight="A"),
+                            "||",
+                            django.contrib.postgres.search.SearchVector("content", config="english", weight="B"),
+                            django.contrib.postgres.search.SearchConfig("english"),
+                        ),
+                        output_field=django.contrib.postgres.search.SearchVectorField(),
+                    ),
+                ),
+                ("end_users", models.ManyToManyField(blank=True, related_name="documents", to="accounts.enduser")),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.organization",
+                    ),
+                ),
+                (
+                    "tenants",
+                    models.ManyToManyField(
+                        blank=True, help_text="Their end users may read it too.", related_name="+", to="accounts.tenant"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="LanguageModel",
@@ -758,6 +814,51 @@ class Migration(migrations.Migration):
                 to="workflows.workflow",
             ),
         ),
+        migrations.CreateModel(
+            name="Memory",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("value", models.TextField()),
+                ("updated_at", models.DateTimeField()),
+                (
+                    "end_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memories",
+                        to="accounts.enduser",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="accounts.organization",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="accounts.tenant"
+                    ),
+                ),
+                (
+                    "workflow",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workflows.workflow",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "memories",
+            },
+        ),
         migrations.AddConstraint(
             model_name="connection",
             constraint=models.UniqueConstraint(fields=("organization", "key"), name="connection_key_is_unique"),
@@ -776,6 +877,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="credential",
             constraint=models.UniqueConstraint(fields=("connection", "end_user"), name="one_credential_per_end_user"),
+        ),
+        migrations.AddIndex(
+            model_name="document",
+            index=django.contrib.postgres.indexes.GinIndex(fields=["words"], name="document_words"),
+        ),
+        migrations.AddConstraint(
+            model_name="document",
+            constraint=models.UniqueConstraint(fields=("organization", "key"), name="document_key_is_unique"),
         ),
         migrations.AddConstraint(
             model_name="languagemodel",
@@ -944,6 +1053,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("local_date__isnull", False), ("rehearsal", False)),
                 fields=("schedule_id", "local_date", "tenant"),
                 name="one_child_per_tenant_and_day",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(
+                fields=("end_user", "workflow", "tenant", "key"), name="one_memory_per_key", nulls_distinct=False
             ),
         ),
     ]

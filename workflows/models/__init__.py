@@ -1,4 +1,5 @@
 from workflows.models.connections import Connection, Credential, LanguageModel, Scope, Tool
+from workflows.models.knowledge import Document, Memory
 from workflows.models.runs import Checkpoint, Run, RunPayload
 from workflows.models.workflows import Version, Workflow
 from workflows.models.writes import Approval, Delivery
@@ -9,7 +10,9 @@ __all__ = [
     "Connection",
     "Credential",
     "Delivery",
+    "Document",
     "LanguageModel",
+    "Memory",
     "Run",
     "RunPayload",
     "Scope",

@@ -68,7 +68,7 @@ def _write(execution: Execution, step: Step, entry: Checkpoint, contexts: list[C
             for to, content in kind.plan(step, connection, each)
         ]
     planned = [writes.Write(each["key"], each["to"], each["content"]) for each in entry.input]
-    chosen_by_model = provenance.model_chooses_recipients(execution.definition, step) and connection.kind == "email"
+    chosen_by_model = provenance.model_shapes(execution, step, step.body.get("to")) and connection.kind == "email"
     waived = not connection.writes_need_approval and not (
         chosen_by_model and not all(provenance.is_allowed(connection, write.to) for write in planned)
     )

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.db.models import F
@@ -157,7 +159,10 @@ def test_a_models_choice_is_followed_through_other_steps(to, step, chosen):
     ]
     definition = Definition.from_json({"steps": earlier + letter(to, **step)["steps"]})
 
-    assert provenance.model_chooses_recipients(definition, definition.steps[-1]) is chosen
+    assert (
+        provenance.model_shapes(SimpleNamespace(definition=definition, is_nested=False), definition.steps[-1], to)
+        is chosen
+    )
 
 
 def test_a_step_that_only_reads_can_demand_approval(publish, start, helpdesk, http_server, actor):

@@ -1,0 +1,22 @@
+from typing import Any
+
+from synapse.outbound import Endpoint
+from workflows.connectors import http
+from workflows.definition.document import READ_METHODS
+from workflows.execution import Context
+from workflows.steps.http import request_from
+
+
+def prepare(tool: dict[str, Any], arguments: dict[str, Any], context: Context) -> dict[str, Any]:
+    """With neither a query nor a body of its own, the tool sends its arguments as one."""
+    config = tool["config"]
+    left_out = dict.fromkeys(tool["input_schema"].get("properties", ()))
+    request = request_from(config, {**context, "arguments": left_out | arguments})
+    if "query" not in config and "body" not in config:
+        request["query" if config["method"] in READ_METHODS else "body"] = arguments
+    return {"request": request}
+
+
+def call(endpoint: Endpoint, prepared: dict[str, Any], timeout_seconds: float, key: str | None) -> Any:
+    reply = http.call(endpoint, **prepared["request"], timeout_seconds=timeout_seconds, idempotency_key=key)
+    return reply["json"] if reply["json"] is not None else reply["text"]

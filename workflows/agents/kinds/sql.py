@@ -1,0 +1,16 @@
+from typing import Any
+
+from synapse.outbound import Endpoint
+from workflows.connectors import postgres
+from workflows.execution import Context
+
+DEFAULT_MAX_ROWS = 1000
+
+
+def prepare(tool: dict[str, Any], arguments: dict[str, Any], context: Context) -> dict[str, Any]:
+    params = dict.fromkeys(tool["input_schema"].get("properties", ())) | arguments
+    return {"sql": {"max_rows": DEFAULT_MAX_ROWS, **tool["config"], "params": params}}
+
+
+def call(endpoint: Endpoint, prepared: dict[str, Any], timeout_seconds: float, key: str | None) -> Any:
+    return postgres.query(endpoint, **prepared["sql"], timeout_seconds=timeout_seconds)

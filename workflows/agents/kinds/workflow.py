@@ -1,0 +1,32 @@
+"""Another workflow as a tool. Its steps run inside the caller's run: one identity, one trace, one set of ceilings."""
+
+from typing import Any
+
+from workflows import identity, steps, templating
+from workflows.definition import inputs
+from workflows.execution import Context, Execution
+from workflows.interruptions import StepFailed
+from workflows.models import Checkpoint, Version
+
+
+def prepare(tool: dict[str, Any], arguments: dict[str, Any], context: Context) -> dict[str, Any]:
+    return {"workflow": tool["config"]}
+
+
+def run(execution: Execution, entry: Checkpoint, tool: dict[str, Any], context: Context) -> Any:
+    key, number = tool["config"]["workflow"], tool["config"]["version"]
+    version = Version.objects.filter(
+        organization=execution.run.organization_id, workflow__key=key, number=number
+    ).first()
+    if version is None:
+        raise StepFailed(f'Version {number} of the workflow "{key}" no longer exists.', code="workflow_missing")
+    if execution.is_nested:
+        raise StepFailed("A workflow that is used as a tool cannot use one itself.", code="too_deep")
+    identity.check(version, tenant=execution.run.tenant, end_user=execution.end_user)
+    inner = execution.nested(version.pk)
+    given = inputs.validate(inner.definition.inputs_schema, entry.input["arguments"])
+    nothing_before = {"output": None, "window": {"start": None, "end": None}}
+    own: Context = {**context, "inputs": given, "steps": {}, "previous": nothing_before}
+    for step in inner.definition.steps:
+        own["steps"][step.id] = steps.run(inner, step, own, prefix=f"{entry.name}/")
+    return templating.render(inner.definition.output, own)

@@ -1,0 +1,61 @@
+"""Ask, call the tools it asks for, and ask again. Each turn and each call is a checkpoint."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from synapse.outbound import OutboundError
+from workflows.agents import tools
+from workflows.definition import Step
+from workflows.execution import Context, Execution
+from workflows.interruptions import StepFailed
+from workflows.llm import turns
+from workflows.llm.messages import Reply, Request, ToolCall, ToolResult
+from workflows.models import Checkpoint
+
+# A read that fails like this was asked for the wrong thing, which the model can put right.
+_CORRECTABLE_STATUSES = (400, 404, 410, 422)
+_CORRECTABLE_CODES = ("tool_error", "invalid_path")
+
+
+def run(execution: Execution, step: Step, name: str, request: Request, context: Context) -> Reply:
+    limits = execution.definition.limits
+    request = replace(request, tools=[tools.offered(execution, key) for key in step.tools])
+    for turn in range(1, limits.max_turns + 1):
+        reply = turns.ask(execution, f"{name}/turn-{turn}", request)
+        if not (reply.tool_calls and request.tools):
+            return reply
+        if len(reply.tool_calls) > limits.max_tool_calls_per_turn:
+            message = (
+                f"The model asked for {len(reply.tool_calls)} tool calls at once, "
+                f"over max_tool_calls_per_turn ({limits.max_tool_calls_per_turn})."
+            )
+            raise StepFailed(message, code="max_tool_calls_per_turn")
+        if turn == limits.max_turns:
+            break  # No turn is left to read the results, so the calls are not made.
+        results = [
+            ToolResult(
+                call,
+                execution.checkpoint(
+                    f"{name}/turn-{turn}/call-{number}", "tool", partial(_call, execution, step, call, context)
+                ),
+            )
+            for number, call in enumerate(reply.tool_calls, 1)
+        ]
+        request = replace(request, messages=[*request.messages, reply, *results])
+    raise StepFailed(f"The model had not finished within max_turns ({limits.max_turns}).", code="max_turns")
+
+
+def _call(execution: Execution, step: Step, call: ToolCall, context: Context, entry: Checkpoint) -> Any:
+    if call.name not in step.tools or call.arguments is None:
+        entry.input = {"tool": call.name, "arguments": call.arguments}
+        known = call.name in step.tools
+        return {"error": "The arguments were not one JSON object." if known else "There is no such tool."}
+    try:
+        return tools.call(execution, step, entry, call.name, call.arguments, context)
+    except tools.BadArguments as refusal:
+        return {"error": refusal.message}
+    except OutboundError as error:
+        if error.status in _CORRECTABLE_STATUSES or error.code in _CORRECTABLE_CODES:
+            return {"error": error.message}
+        raise

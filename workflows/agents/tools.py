@@ -1,0 +1,101 @@
+"""Calling a tool: its arguments are checked and bound, and a write goes the way of every write."""
+
+import json
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from workflows import approvals, calls, provenance, templating, writes
+from workflows.agents import documents, memory
+from workflows.definition import Step, schemas
+from workflows.definition.wording import dotted
+from workflows.execution import Context, Execution
+from workflows.interruptions import StepFailed
+from workflows.llm.messages import ToolDefinition
+from workflows.models import Checkpoint, Connection, Tool
+
+BUILT_IN: dict[str, tuple[ToolDefinition, Callable[..., Any]]] = {
+    "remember": (memory.REMEMBER, memory.remember),
+    "recall": (memory.RECALL, memory.recall),
+    "search_documents": (documents.SEARCH, documents.search),
+}
+
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,255}\w")
+
+
+class BadArguments(StepFailed):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, code="invalid_arguments")
+
+
+def offered(execution: Execution, key: str) -> ToolDefinition:
+    """The tool as a model sees it: without its bound arguments."""
+    if key in BUILT_IN:
+        return BUILT_IN[key][0]
+    tool = execution.version.tools[key]
+    schema = {"type": "object", "additionalProperties": False, **tool["input_schema"]}
+    schema["properties"] = {
+        name: part for name, part in schema.get("properties", {}).items() if name not in tool["bound"]
+    }
+    schema["required"] = [name for name in schema.get("required", []) if name not in tool["bound"]]
+    return ToolDefinition(key, tool["description"], schema)
+
+
+def call(execution: Execution, step: Step, entry: Checkpoint, key: str, given: dict[str, Any], context: Context) -> Any:
+    resumed = entry.input if entry.status == Checkpoint.Status.WAITING else None
+    entry.input = resumed or {"tool": key, "arguments": given}
+    if not resumed:
+        _check(execution, key, given)
+    if key in BUILT_IN:
+        return BUILT_IN[key][1](execution, **given)
+    tool = execution.version.tools[key]
+    kind: Any = import_module(f"workflows.agents.kinds.{tool['kind']}")
+    if not resumed:  # A resumed call is the very one that was shown for approval.
+        arguments = {**given, **templating.render(tool["bound"], context)}
+        entry.input = {"tool": key, "arguments": arguments, **kind.prepare(tool, arguments, context)}
+    read_only, waived = _standing(execution, key, tool)
+    if tool["kind"] == Tool.Kind.WORKFLOW:
+        if not (read_only or execution.run.rehearsal) and (step.approval or not waived):
+            approvals.require(
+                execution, entry, [{"to": key, "content": entry.input}], terms=step.approval, connection=None
+            )
+        return kind.run(execution, entry, tool, context)
+    connection = calls.connection_for(execution, tool["connection"])
+    if read_only:
+        with calls.through(execution, connection) as endpoint:
+            return kind.call(endpoint, entry.input, calls.read_timeout(execution), None)
+    write = writes.Write(writes.key_for(execution, step, entry, connection.key, context), connection.key, entry.input)
+    [made] = writes.make(
+        execution,
+        step,
+        entry,
+        connection,
+        [write],
+        waived=waived and not _model_names_a_stranger(execution, step, connection, given),
+        send=lambda endpoint, write, seconds: kind.call(endpoint, write.content, seconds, write.key),
+    )
+    return made.result or {"status": "done"}
+
+
+def _check(execution: Execution, key: str, given: dict[str, Any]) -> None:
+    bound = set(execution.version.tools.get(key, {}).get("bound", ())) & set(given)
+    faults = [f"{name} is not yours to give" for name in sorted(bound)] or [
+        f"{dotted(path)}: {message}" if path else message
+        for path, message in schemas.errors(offered(execution, key).input_schema, given)
+    ]
+    if faults:
+        raise BadArguments(f"The arguments of {key} are wrong: {'; '.join(faults)}.")
+
+
+def _standing(execution: Execution, key: str, tool: dict[str, Any]) -> tuple[bool, bool]:
+    """Whether it is read-only, and whether it is waived. An admin who takes either back is obeyed at once."""
+    now = Tool.objects.filter(organization=execution.run.organization_id, key=key).first()
+    read_only = tool["read_only"] and (now is None or now.read_only)
+    return read_only, not (tool["writes_need_approval"] or now is None or now.writes_need_approval)
+
+
+def _model_names_a_stranger(execution: Execution, step: Step, connection: Connection, given: dict[str, Any]) -> bool:
+    from_model = step.kind == "agent" or provenance.model_shapes(execution, step, step.body.get("arguments"))
+    addresses = _ADDRESS.findall(json.dumps(given, ensure_ascii=False)) if from_model else []
+    return not all(provenance.is_allowed(connection, address) for address in addresses)

@@ -1,0 +1,13 @@
+from typing import Any
+
+from workflows.agents import loop
+from workflows.definition import Step
+from workflows.execution import Context, Execution
+from workflows.models import Checkpoint
+from workflows.steps.model import request_from
+
+
+def run(execution: Execution, step: Step, entry: Checkpoint, context: Context) -> Any:
+    entry.input = {"model": step.body["model"], "tools": list(step.tools)}
+    reply = loop.run(execution, step, entry.name, request_from(step.body, context), context)
+    return {"text": reply.text, "data": reply.data}

@@ -1,0 +1,12 @@
+from typing import Any
+
+from workflows import templating
+from workflows.agents import tools
+from workflows.definition import Step
+from workflows.execution import Context, Execution
+from workflows.models import Checkpoint
+
+
+def run(execution: Execution, step: Step, entry: Checkpoint, context: Context) -> Any:
+    arguments = templating.render(step.body.get("arguments", {}), context)
+    return {"result": tools.call(execution, step, entry, step.body["name"], arguments, context)}
