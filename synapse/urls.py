@@ -20,6 +20,7 @@ urlpatterns = [
     path("api/v1/", include("synapse.alerts.api")),
     path("api/v1/", include("ledger.api.urls")),
     path("api/v1/", include("workflows.api.urls")),
+    path("api/v1/", include("schedules.api.urls")),
 ]
 
 handler400 = "synapse.web.api.problems.bad_request"

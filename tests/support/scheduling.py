@@ -1,14 +1,13 @@
 """Published workflows, and schedules made the way people make them.
 
-publish(BRIEF)                          # the next version of the workflow "brief"
+publish(BRIEF + SENDS_MAIL, "brief")    # its next version
 schedule = create(cron="0 9 * * *", enabled=True)
 """
 
 import pytest
 
 from schedules import lifecycle
-from workflows import publishing
-from workflows.models import Connection, Workflow
+from workflows.models import Connection
 
 BRIEF = """\
 description: The day's figures for one region.
@@ -23,19 +22,9 @@ SENDS_MAIL = "  - {id: send, deliver: {connection: mail, to: team@example.com, s
 
 
 @pytest.fixture
-def publish(actor):
-    Connection.objects.get_or_create(organization=actor.organization, key="mail", defaults={"kind": "email"})
-
-    def publish(source, key="brief"):
-        workflow = Workflow.objects.filter(organization=actor.organization, key=key).first() or Workflow(key=key)
-        return publishing.publish(actor, publishing.save_draft(actor, workflow, source))
-
-    return publish
-
-
-@pytest.fixture
-def brief(clock, publish):
-    return publish(BRIEF).workflow
+def brief(clock, publish, organization):
+    Connection.objects.get_or_create(organization=organization, key="mail", defaults={"kind": "email"})
+    return publish(BRIEF, "brief").workflow
 
 
 @pytest.fixture

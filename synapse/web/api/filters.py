@@ -15,13 +15,17 @@ from synapse.web.api import fields
 _PAGING = ("cursor", "page_size", "format")
 
 
+def with_its_plus(instant: str) -> str:
+    """In a query, a "+" that nobody percent-encoded arrives as a space."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", instant)
+
+
 class _InstantInput(forms.Field):
     def to_python(self, value: Any) -> datetime | None:
         if not value:
             return None
         try:
-            # A "+" that nobody percent-encoded arrives as a space.
-            return fields.InstantField().run_validation(re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value))
+            return fields.InstantField().run_validation(with_its_plus(value))
         except serializers.ValidationError as error:
             raise forms.ValidationError([str(message) for message in error.detail]) from None
 

@@ -13,7 +13,7 @@ NO_WEST = BRIEF.replace("east, west", "east")
 
 def test_a_pin_stays_and_a_follower_moves(create, publish, tick_at):
     pinned, follower = create(enabled=True), create(version=None, enabled=True)
-    publish(REWORDED)
+    publish(REWORDED, "brief")
     tick_at("09:00")
 
     assert [runs_of(schedule)[0].version.number for schedule in (pinned, follower)] == [1, 2]
@@ -21,7 +21,7 @@ def test_a_pin_stays_and_a_follower_moves(create, publish, tick_at):
 
 def test_on_an_edit_omitted_leaves_a_number_pins_and_null_follows(actor, create, publish):
     schedule = create()
-    publish(REWORDED)
+    publish(REWORDED, "brief")
 
     assert lifecycle.edit(actor, schedule, {"task": "New", "workflow": schedule.workflow}).version.number == 1
     assert lifecycle.edit(actor, schedule, {"version": 2}).version.number == 2
@@ -42,7 +42,7 @@ def test_another_workflow_is_pinned_at_its_latest(actor, create, publish):
 )
 def test_a_follower_is_disabled_by_a_version_that_its_review_does_not_cover(create, publish, source, says):
     pinned, follower = (create(version=version, inputs={"region": "west"}, enabled=True) for version in (1, None))
-    publish(source)
+    publish(source, "brief")
 
     assert list(Schedule.objects.filter(enabled=True)) == [pinned]
     assert says in Schedule.objects.get(pk=follower.pk).disabled_reason
@@ -50,7 +50,7 @@ def test_a_follower_is_disabled_by_a_version_that_its_review_does_not_cover(crea
 
 def test_a_review_made_before_a_write_was_added_is_stale(actor, create, publish):
     follower = create(version=None)
-    publish(BRIEF + SENDS_MAIL)
+    publish(BRIEF + SENDS_MAIL, "brief")
 
     with pytest.raises(Conflict, match="changed since"):
         lifecycle.enable(actor, follower, revision=1)
@@ -59,7 +59,7 @@ def test_a_review_made_before_a_write_was_added_is_stale(actor, create, publish)
 
 def test_repinning_many_is_an_edit_of_each(actor, create, publish):
     old = create(enabled=True)
-    publish(REWORDED)
+    publish(REWORDED, "brief")
     current = create(enabled=True)
 
     repinned = lifecycle.bulk.repin(actor, [old.pk, current.pk])
@@ -72,7 +72,7 @@ def test_repinning_many_is_an_edit_of_each(actor, create, publish):
 
 def test_none_is_repinned_if_one_does_not_fit(actor, create, publish):
     ids = [create(enabled=True).pk, create(name="West", inputs={"region": "west"}, enabled=True).pk]
-    publish(NO_WEST)
+    publish(NO_WEST, "brief")
 
     with pytest.raises(ValidationError, match="because of “West”"):
         lifecycle.bulk.repin(actor, ids)

@@ -1,0 +1,151 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import mixins, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from schedules import backfills, explain, history, lifecycle, preview, run_now
+from schedules.api import messages
+from schedules.api.serializers import ScheduleSerializer
+from schedules.models import Schedule
+from schedules.timetable import Timetable
+from synapse import clock
+from synapse.accounts.roles import Right
+from synapse.web.api.filters import InstantFilter
+from synapse.web.api.serializers import Serializer
+from synapse.web.api.viewsets import ReadOnlyViewSet
+from workflows import publishing
+from workflows.api.runs import RunSerializer
+
+CHANGED = inline_serializer("ChangedSchedules", {"results": ScheduleSerializer(many=True)})
+
+
+class ScheduleFilter(filters.FilterSet):
+    key = filters.CharFilter()
+    enabled = filters.BooleanFilter()
+    workflow = filters.CharFilter("workflow__key")
+    version = filters.NumberFilter("version__number")
+    tenant = filters.CharFilter("tenant__key")
+    calendar = filters.CharFilter("calendar__key")
+    acts_as = filters.CharFilter(method="acting_as")
+    since = InstantFilter("created_at", "gte")
+    until = InstantFilter("created_at", "lt")
+
+    def acting_as(self, schedules: QuerySet, name: str, key: str) -> QuerySet:
+        self.request.auth.require(Right.READ_CONTENT)  # Or a viewer could find out user ids by guessing.
+        return schedules.filter(acts_as__key=key)
+
+
+class ScheduleViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, ReadOnlyViewSet):
+    queryset = Schedule.with_deleted.select_related(
+        "workflow__latest_version", "version", "calendar", "tenant", "acts_as"
+    )
+    serializer_class = ScheduleSerializer
+    filterset_class: Any = ScheduleFilter
+    write_right = Right.OPERATE
+    lookup_url_kwarg = "id"
+
+    def get_queryset(self) -> QuerySet:
+        rows = super().get_queryset()
+        return rows if self.action in ("history", "explain") else rows.filter(deleted_at=None)
+
+    def perform_destroy(self, instance: Any) -> None:
+        lifecycle.delete(self.actor, instance)
+
+    @extend_schema(request=messages.PreviewQuerySerializer, responses=messages.PreviewSerializer)
+    @action(detail=False, methods=["post"], right=Right.READ)
+    def preview(self, request: Request) -> Response:
+        """A cron in words, its warnings and its next times, from the code that fires. Nothing is stored."""
+        asked = self.validated(messages.PreviewQuerySerializer)
+        days_off = asked["calendar"] and asked["calendar"].days_off()
+        timetable = Timetable(
+            asked["cron"], asked["timezone"], asked["starts_at"], asked["ends_at"], days_off, asked["on_day_off"]
+        )
+        version = asked["workflow"] and asked["workflow"].latest_version
+        shown = preview.of(timetable, after=asked.get("after") or clock.now(), count=asked["count"], version=version)
+        return Response(self.shown(messages.PreviewSerializer, shown))
+
+    @extend_schema(request=messages.EnableSerializer)
+    @action(detail=True, methods=["post"])
+    def enable(self, request: Request, id: str) -> Response:
+        """Enable the revision that was reviewed, starting from now."""
+        schedule = lifecycle.enable(self.actor, self.get_object(), **self.validated(messages.EnableSerializer))
+        return Response(self.shown(ScheduleSerializer, schedule))
+
+    @extend_schema(request=messages.DisableSerializer)
+    @action(detail=True, methods=["post"])
+    def disable(self, request: Request, id: str) -> Response:
+        """Record due times as skipped and drop any backfill. Runs that have begun go on."""
+        schedule = lifecycle.disable(self.actor, self.get_object(), **self.validated(messages.DisableSerializer))
+        return Response(self.shown(ScheduleSerializer, schedule))
+
+    @extend_schema(request=None, responses={201: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def run(self, request: Request, id: str) -> Response:
+        """Run now, under the overlap rule and the quotas. A refusal is a 409 whose `code` is the reason."""
+        self.validated(Serializer)
+        run = run_now.start(self.actor, self.get_object())
+        return Response(self.shown(RunSerializer, run), status=status.HTTP_201_CREATED)
+
+    @extend_schema(request=messages.BackfillQuerySerializer, responses=messages.BackfillSerializer)
+    @action(detail=True, methods=["post"])
+    def backfill(self, request: Request, id: str) -> Response:
+        """Ask for the planned times in [start, end) that have not run."""
+        asked = backfills.request(self.actor, self.get_object(), **self.validated(messages.BackfillQuerySerializer))
+        return Response(self.shown(messages.BackfillSerializer, asked))
+
+    @extend_schema(parameters=[messages.HistoryQuerySerializer], responses=messages.HistoryRowSerializer(many=True))
+    @action(detail=True, ordering=("-planned_at", "-id"), filter_backends=[])
+    def history(self, request: Request, id: str) -> Response:
+        """What became of each planned time, newest first. It outlives the schedule."""
+        schedule, asked = self.get_object(), self.validated(messages.HistoryQuerySerializer)
+        events = history.events(schedule, *filter(None, [asked.get("outcome")]))
+        for name, lookup in (("since", "planned_at__gte"), ("until", "planned_at__lt")):
+            events = events.filter(**{lookup: asked[name]}) if name in asked else events
+        rows = [history.row(event) for event in self.paginate_queryset(events) or ()]
+        return self.get_paginated_response(self.shown(messages.HistoryRowSerializer, rows, many=True))
+
+    @extend_schema(parameters=[messages.ExplainQuerySerializer], responses=messages.ExplanationSerializer)
+    @action(detail=True)
+    def explain(self, request: Request, id: str) -> Response:
+        """Why it ran, or did not, at any instant."""
+        explanation = explain.at(self.get_object(), self.validated(messages.ExplainQuerySerializer)["at"])
+        return Response(self.shown(messages.ExplanationSerializer, explanation))
+
+    @extend_schema(responses=messages.NewerVersionSerializer)
+    @action(detail=True, right=Right.READ_CONTENT)
+    def diff(self, request: Request, id: str) -> Response:
+        """What re-pinning to the latest version would change."""
+        schedule = self.get_object()
+        pinned, latest = schedule.version, schedule.workflow.latest_version
+        lines = publishing.diff(pinned or latest, latest)
+        answer = {"version": pinned and pinned.number, "latest_version": latest.number, "diff": lines}
+        return Response(self.shown(messages.NewerVersionSerializer, answer))
+
+    @extend_schema(request=messages.BulkEnableSerializer, responses=CHANGED)
+    @action(detail=False, methods=["post"], url_path="bulk-enable")
+    def bulk_enable(self, request: Request) -> Response:
+        """Enable all of these or, if any is refused, none."""
+        reviewed = self.validated(messages.BulkEnableSerializer)["schedules"]
+        return self._changed(lifecycle.bulk.enable(self.actor, {each["id"]: each["revision"] for each in reviewed}))
+
+    @extend_schema(request=messages.BulkDisableSerializer, responses=CHANGED)
+    @action(detail=False, methods=["post"], url_path="bulk-disable")
+    def bulk_disable(self, request: Request) -> Response:
+        """Disable all of these."""
+        asked = self.validated(messages.BulkDisableSerializer)
+        return self._changed(lifecycle.bulk.disable(self.actor, asked.pop("schedules"), **asked))
+
+    @extend_schema(request=messages.BulkRepinSerializer, responses=CHANGED)
+    @action(detail=False, methods=["post"], url_path="bulk-repin")
+    def bulk_repin(self, request: Request) -> Response:
+        """Pin all of these to a version or, if any does not fit it, none. It is an edit, so it disables."""
+        asked = self.validated(messages.BulkRepinSerializer)
+        return self._changed(lifecycle.bulk.repin(self.actor, asked.pop("schedules"), **asked))
+
+    def _changed(self, schedules: list[Schedule]) -> Response:
+        return Response({"results": self.shown(ScheduleSerializer, schedules, many=True)})

@@ -1,0 +1,75 @@
+"""A schedule, as the API and configuration files spell it."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from schedules import lifecycle, standing
+from schedules.lifecycle import configuration, limits
+from schedules.models import Schedule
+from synapse import clock
+from synapse.web.api.fields import InstantField
+from synapse.web.api.serializers import ModelSerializer
+
+_WORKED_OUT = {"required": False, "allow_null": True, "help_text": "Left out or null: twice the busiest day."}
+_EMPTY: dict[str, Any] = {"key": "", "task": "", "description": "", "inputs": {}, "alerts": {}}
+
+
+class PinField(serializers.IntegerField):
+    def to_representation(self, value: Any) -> int:
+        return value.number
+
+
+class ScheduleSerializer(ModelSerializer):
+    content_fields = configuration.CONTENT
+
+    version = PinField(
+        required=False,
+        allow_null=True,
+        min_value=1,
+        max_value=2**31 - 1,
+        help_text="A number pins, and null follows the latest. Left out of a new schedule, it pins the latest.",
+    )
+    latest_version = serializers.IntegerField(source="workflow.latest_version.number", read_only=True)
+    inputs = serializers.DictField(required=False, allow_null=True)
+    alerts = serializers.DictField(required=False, allow_null=True)
+    enabled = serializers.BooleanField(required=False, help_text="Sending true is the caller's own review.")
+    next_run_at = serializers.SerializerMethodField()
+    warnings = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Schedule
+        fields = (
+            *("id", *configuration.COSMETIC, *configuration.REVIEWED, "enabled"),
+            *("revision", "latest_version", "next_run_at", "consecutive_failures", "disabled_reason"),
+            *("paused_until", "deferred_reason", "set_aside_error", "warnings"),
+        )
+        extra_kwargs = {
+            **dict.fromkeys(limits.DAILY, _WORKED_OUT),
+            **{name: {"allow_null": True} for name in ("key", "task", "description")},
+        }
+
+    @extend_schema_field(InstantField(allow_null=True))
+    def get_next_run_at(self, schedule: Schedule) -> str | None:
+        upcoming = schedule.upcoming(clock.now()) if standing.is_readable(schedule) else None
+        return InstantField().to_representation(upcoming) if upcoming else None
+
+    def get_warnings(self, schedule: Schedule) -> list[str]:
+        return limits.warnings(schedule) if standing.is_readable(schedule) else []
+
+    def to_representation(self, instance: Schedule) -> dict[str, Any]:
+        return super().to_representation(instance) | {"key": instance.key or None}
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        return attrs | {name: empty for name, empty in _EMPTY.items() if attrs.get(name, empty) is None}
+
+    def create(self, validated_data: dict[str, Any]) -> Schedule:
+        return lifecycle.create(self.actor, validated_data)
+
+    def update(self, instance: Schedule, validated_data: dict[str, Any]) -> Schedule:
+        """A caller that sends back the `revision` it read overwrites nobody's later edit."""
+        revision = self.initial_data.get("revision")
+        if not isinstance(revision, int | None):
+            raise serializers.ValidationError({"revision": "Give the revision as a whole number, or leave it out."})
+        return lifecycle.edit(self.actor, instance, validated_data, revision=revision)
