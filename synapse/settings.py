@@ -65,6 +65,7 @@ INSTALLED_APPS = [
     "ledger",
     "synapse.local",
     "synapse.alerts",
+    "synapse.manifests",
     "synapse.web",
     "synapse.accounts",
     "audit",
@@ -93,6 +94,15 @@ SYNAPSE_LEDGER_SUBJECTS = {
     "schedule": "schedules.Schedule",
 }
 SYNAPSE_LEDGER_ADMISSIONS = "schedules.admissions.by_schedule"
+
+# What `apply` and `export` handle. Each module has a list, KINDS; whatever a kind can name comes before it.
+SYNAPSE_MANIFEST_KINDS = [
+    "synapse.accounts.manifests",
+    "synapse.alerts.manifests",
+    "workflows.manifests",
+    "schedules.manifests",
+    "ledger.manifests",
+]
 
 MIDDLEWARE = [
     "synapse.web.health.answer_probes",

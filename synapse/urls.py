@@ -3,6 +3,8 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
+from synapse.manifests import schema as manifest_schema
+
 # Here and not at start-up, so that a tick or a worker never imports the admin's pages.
 admin.autodiscover()
 # Libraries register pages of their own, such as Django's groups, which know nothing of organizations.
@@ -15,6 +17,7 @@ urlpatterns = [
     path("", include("synapse.accounts.sign_in.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/v1/manifest-schema/", manifest_schema.view),
     path("api/v1/docs/", SpectacularSwaggerView.as_view(), name="docs"),
     path("api/v1/", include("synapse.accounts.api.urls")),
     path("api/v1/", include("synapse.alerts.api")),

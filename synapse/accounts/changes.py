@@ -1,5 +1,6 @@
 """Save or delete a row of configuration together with its audit event."""
 
+import json
 from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
@@ -24,7 +25,7 @@ def save(actor: Actor, row: Row) -> Row:
     row.full_clean(validate_constraints=False)
     row.validate_constraints()
     stored = {} if creating else _values(type(row)._base_manager.select_for_update(no_key=True).get(pk=row.pk))
-    changed = {name: value for name, value in _values(row).items() if creating or stored[name] != value}
+    changed = {name: value for name, value in _values(row).items() if creating or _differ(stored[name], value)}
     if not changed:
         return row
     try:
@@ -68,3 +69,9 @@ def _check_json(row: models.Model) -> None:
                 storable.check(field.value_from_object(row))
             except ValidationError as error:
                 raise ValidationError({field.name: error.messages}) from None
+
+
+def _differ(stored: Any, value: Any) -> bool:
+    if isinstance(value, dict) and stored == value:  # To Python, 1 and true are equal.
+        return json.dumps(stored, sort_keys=True, default=str) != json.dumps(value, sort_keys=True, default=str)
+    return bool(stored != value)

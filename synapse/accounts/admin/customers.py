@@ -5,8 +5,8 @@ from synapse.accounts import end_user_tokens
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import CostCenter, EndUser, Tenant
 from synapse.accounts.roles import Right
+from synapse.manifests.sheets.pages import SheetAdmin
 from synapse.web.admin.operations import operation
-from synapse.web.admin.scoped import ScopedAdmin
 
 
 class AttributesForm(forms.ModelForm):
@@ -18,7 +18,8 @@ class AttributesForm(forms.ModelForm):
 
 
 @admin.register(Tenant)
-class TenantAdmin(ScopedAdmin):
+class TenantAdmin(SheetAdmin):
+    manifest_kind = "tenant"
     form = AttributesForm
     list_display = ["key", "name", "timezone"]
     search_fields = ["key", "name"]
@@ -28,7 +29,8 @@ class TenantAdmin(ScopedAdmin):
 
 
 @admin.register(CostCenter)
-class CostCenterAdmin(ScopedAdmin):
+class CostCenterAdmin(SheetAdmin):
+    manifest_kind = "cost_center"
     list_display = ["key", "name"]
     search_fields = ["key", "name"]
     ordering = ["key"]
@@ -36,7 +38,8 @@ class CostCenterAdmin(ScopedAdmin):
 
 
 @admin.register(EndUser)
-class EndUserAdmin(ScopedAdmin):
+class EndUserAdmin(SheetAdmin):
+    manifest_kind = "end_user"
     form = AttributesForm
     read_right = Right.READ_CONTENT
     list_display = ["key", "name", "tenant", "cost_center"]

@@ -1,0 +1,4 @@
+from ledger.api.budgets import BudgetViewSet
+from synapse.manifests.kinds import Kind
+
+KINDS = [Kind("budget", BudgetViewSet)]

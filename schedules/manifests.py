@@ -1,0 +1,78 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from schedules.api.calendars import CalendarViewSet
+from schedules.api.schedules import ScheduleViewSet
+from schedules.lifecycle import limits
+from schedules.models import Schedule
+from synapse.accounts.actors import Actor
+from synapse.manifests.kinds import Kind, Values
+from workflows.models import Workflow
+
+LATEST = "latest"
+
+
+class ScheduleKind(Kind):
+    """`version: latest` pins whatever is latest when the file is applied. A schedule with no key goes by its id."""
+
+    @cached_property
+    def defaults(self) -> Values:
+        reserved = {
+            name: self.fields[name].to_representation(each) for name, each in limits.DEFAULT_RESERVATION.items()
+        }
+        return super().defaults | reserved | dict.fromkeys(limits.DAILY)
+
+    def rows(self, actor: Actor) -> QuerySet:
+        return super().rows(actor).filter(deleted_at=None)
+
+    def find(self, actor: Actor, key: str) -> Schedule | None:
+        """Not locked: `lifecycle` locks the workflow first."""
+        with suppress(ValueError, Schedule.DoesNotExist):
+            return self.rows(actor).get(key="", pk=UUID(key))
+        return self.rows(actor).filter(key=key).first()
+
+    def key_of(self, row: Schedule) -> str:
+        return row.key or str(row.pk)
+
+    def exported(self, actor: Actor, row: Schedule) -> Values:
+        """In another organization the same text has another number."""
+        at_latest = row.version_id == row.workflow.latest_version_id
+        return self.state(actor, row) | ({"version": LATEST} if at_latest else {})
+
+    def save(self, actor: Actor, row: Schedule | None, values: Values) -> Schedule:
+        if str(values.get("version")).lower() == LATEST:
+            key = values.get("workflow") or (row.workflow.key if row else "")
+            workflow = Workflow.objects.filter(organization=actor.organization, key=str(key))
+            # Without a published workflow any number will do: saving names that fault.
+            values = values | {"version": workflow.values_list("latest_version__number", flat=True).first() or 1}
+        return super().save(actor, row, values)
+
+    def notes(self, row: Schedule, values: Values) -> Iterator[str]:
+        latest = row.workflow.latest_version
+        if "version" not in values and row.version and latest and row.version != latest:
+            yield f"It stays on version {row.version.number}. Write “version: latest” to move to {latest.number}."
+        yield from limits.warnings(row)
+
+    def live(self, actor: Actor) -> set[Any]:
+        return set(self.rows(actor).filter(enabled=True).values_list("pk", flat=True))
+
+    def stopped(self, actor: Actor, live: set[Any]) -> Iterator[str]:
+        off = Schedule.with_deleted.filter(organization=actor.organization, enabled=False, disabled_by=actor.label)
+        for schedule in off.order_by("key"):
+            if schedule.pk in live:
+                yield f"schedule {self.key_of(schedule)}: {schedule.disabled_reason}"
+
+    def field_schemas(self) -> dict[str, Any]:
+        about = "A number pins that version, “latest” pins the latest when applied, and null follows the latest."
+        return {"version": {"anyOf": [{"type": ["integer", "null"]}, {"const": LATEST}], "description": about}}
+
+
+KINDS = [
+    Kind("calendar", CalendarViewSet),
+    ScheduleKind("schedule", ScheduleViewSet, kept=("version", "enabled")),
+]

@@ -1,0 +1,10 @@
+from django.db.models import Q
+
+from synapse.accounts.api import customers
+from synapse.manifests.kinds import Kind
+
+KINDS = [
+    Kind("tenant", customers.TenantViewSet),
+    Kind("cost_center", customers.CostCenterViewSet),
+    Kind("end_user", customers.EndUserViewSet, only=Q(erased_at=None)),
+]

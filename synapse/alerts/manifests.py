@@ -1,0 +1,4 @@
+from synapse.alerts.api import AlertChannelViewSet
+from synapse.manifests.kinds import Kind
+
+KINDS = [Kind("alert_channel", AlertChannelViewSet)]

@@ -1,0 +1,1 @@
+"""Configuration as code and as spreadsheets, saved through the same serializers as the API."""

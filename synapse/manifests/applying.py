@@ -1,0 +1,156 @@
+"""Make an organization match some entries: all of them, or none.
+
+A dry run does the same work and rolls it back, so it finds every fault that the real one would.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+from rest_framework import serializers
+from rest_framework.fields import get_error_detail
+
+from synapse.accounts.actors import Actor
+from synapse.errors import Conflict
+from synapse.manifests import kinds
+from synapse.manifests.entries import MOST_FAULTS, Entry, LocatedFaults, Refused
+from synapse.manifests.kinds import Values
+from synapse.web.api import problems
+
+
+@dataclass(frozen=True)
+class Change:
+    action: str  # "created", "changed" or "deleted"
+    kind: str
+    key: str
+    fields: dict[str, tuple[Any, Any]] = field(default_factory=dict)  # Before and after. Never a secret's value.
+
+
+@dataclass
+class Result:
+    changes: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+    notes: list[str] = field(default_factory=list)
+    stopped: list[str] = field(default_factory=list)  # Live schedules that this disables.
+    applied: bool = False
+
+    def count(self, action: str) -> int:
+        return sum(change.action == action for change in self.changes)
+
+
+@transaction.atomic
+def apply(
+    actor: Actor,
+    entries: list[Entry],
+    *,
+    dry_run: bool = False,
+    prune: bool = False,
+    allow_disable: bool | Collection[str] = False,  # Any schedule, or those in the `stopped` of a dry run.
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Result:
+    """Raises `Refused`. If it would disable a live schedule without leave, the result is not `applied`."""
+    with connection.cursor() as cursor:  # Two at once would take their locks in different orders.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"apply:{actor.organization.pk}"])
+    result, faults = Result(), _repeats(entries)
+    live = {kind: kind.live(actor) for kind in kinds.listed().values()}
+    for done, entry in enumerate(_in_order(entries)):
+        if len(faults) >= MOST_FAULTS:
+            break
+        progress(done, len(entries))
+        with _collecting(faults, entry):
+            _save(actor, entry, result)
+    if prune and not faults:
+        _prune(actor, entries, result, faults)
+    if faults:
+        raise Refused(faults)
+    result.stopped = [sentence for kind, ids in live.items() for sentence in kind.stopped(actor, ids)]
+    result.applied = not dry_run and (allow_disable is True or set(result.stopped) <= set(allow_disable or ()))
+    transaction.set_rollback(not result.applied)
+    return result
+
+
+def _repeats(entries: list[Entry]) -> list[str]:
+    first = {str(entry): entry for entry in reversed(entries)}
+    return [
+        entry.fault((), f"This is already given at {first[str(entry)].place((), 0)}. Keep one of them.")
+        for entry in entries
+        if first[str(entry)] is not entry
+    ]
+
+
+def _in_order(entries: list[Entry]) -> Iterator[Entry]:
+    order = list(kinds.listed())
+    waiting = {(entry.kind.name, entry.key): entry for entry in reversed(entries)}
+
+    def after_its_needs(name: tuple[str, str]) -> Iterator[Entry]:
+        if entry := waiting.pop(name, None):
+            for needed in entry.kind.needs(entry.values):
+                yield from after_its_needs(needed)
+            yield entry
+
+    for entry in sorted(entries, key=lambda entry: order.index(entry.kind.name)):
+        yield from after_its_needs((entry.kind.name, entry.key))
+
+
+def _save(actor: Actor, entry: Entry, result: Result) -> None:
+    kind = entry.kind
+    row = kind.find(actor, entry.key)
+    before, secret_before = (kind.state(actor, row), _secret(row)) if row else (None, "")
+    saved = kind.save(actor, row, _values(entry, before) | ({} if row else {"key": entry.key}))
+    if entry.unset_secret and not _secret(saved):
+        raise LocatedFaults([(("secret",), 0, f"The environment variable {entry.unset_secret} is not set.")])
+    if entry.unset_secret:
+        result.notes.append(f"{entry}: {entry.unset_secret} is not set, so the stored secret stays.")
+    result.notes += [f"{entry}: {note}" for note in kind.notes(saved, entry.values)]
+
+    was = kind.defaults if before is None else before
+    after = kind.state(actor, saved)
+    fields = {name: (was.get(name), now) for name, now in after.items() if not kinds.same(was.get(name), now)}
+    if _secret(saved) != secret_before:
+        fields["secret"] = ("(hidden)" if secret_before else None, "(new)" if _secret(saved) else None)
+    if before is None or fields:
+        result.changes.append(Change("created" if before is None else "changed", kind.name, entry.key, fields))
+    else:
+        result.unchanged += 1
+
+
+def _values(entry: Entry, before: Values | None) -> Values:
+    defaults = entry.kind.defaults if before is not None else {}
+    values = {name: defaults[name] for name in entry.reset if name in defaults} | entry.values
+    for name in entry.merged:
+        whole = (before or {}).get(name, {}) | values[name]
+        values[name] = {part: value for part, value in whole.items() if values[name].get(part, part) is not None}
+    return values
+
+
+def _secret(row: Any) -> str:
+    return getattr(row, "encrypted_secret", "")
+
+
+def _prune(actor: Actor, entries: list[Entry], result: Result, faults: list[str]) -> None:
+    """Only of kinds that the entries have, so that a file of workflows leaves the end users alone."""
+    for kind in reversed(kinds.listed().values()):
+        if keys := [entry.key for entry in entries if entry.kind is kind]:
+            for row in kind.rows(actor).filter(kind.only).exclude(key__in=["", *keys]).order_by("key"):
+                with _collecting(faults, Entry(kind, row.key, {}, lambda path, line: "--prune")):
+                    kind.delete(actor, row)
+                    result.changes.append(Change("deleted", kind.name, row.key))
+
+
+@contextmanager
+def _collecting(faults: list[str], entry: Entry) -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except LocatedFaults as error:
+        faults += [entry.fault(path, message, line) for path, line, message in error.faults]
+    except Conflict as refusal:
+        faults.append(entry.fault((), refusal.message))
+    except (ValidationError, serializers.ValidationError) as error:
+        detail = get_error_detail(error) if isinstance(error, ValidationError) else error.detail
+        for name, message in problems.flatten(detail):
+            path = tuple(int(part) if part.isdecimal() else part for part in name.split(".") if part)
+            faults.append(entry.fault(path, f"{kinds.in_file(name)}: {message}" if name else message))

@@ -1,0 +1,101 @@
+"""A kind of thing that a file can describe. Its API view says which rows, fields and domain calls there are."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from rest_framework.fields import Field
+
+from synapse.accounts.actors import Actor
+
+Values = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Kind:
+    """`Kind("tenant", TenantViewSet)` is all that most need. Values are named and spelled as in the API."""
+
+    name: str
+    view: Any
+    kept: tuple[str, ...] = ()  # Fields that stay as they are when left out, where others return to their defaults.
+    only: Q = field(default_factory=Q)  # The rows that are exported and pruned.
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        return {name: each for name, each in self.view.serializer_class().fields.items() if not each.read_only}
+
+    @cached_property
+    def defaults(self) -> Values:
+        columns = {column.name: column for column in self.view.queryset.model._meta.fields}
+        found = {}
+        for name, each in self.fields.items():
+            if name in columns and name not in ("key", *self.kept) and not (each.required or each.write_only):
+                default = columns[name].get_default()
+                if default is not None or each.allow_null:
+                    found[name] = None if default is None else each.to_representation(default)
+        return found
+
+    def rows(self, actor: Actor) -> QuerySet:
+        return self.view.queryset.filter(organization=actor.organization)
+
+    def find(self, actor: Actor, key: str) -> Any:
+        return self.rows(actor).select_for_update(of=["self"], no_key=True).filter(key=key).first()
+
+    def key_of(self, row: Any) -> str:
+        return row.key
+
+    def state(self, actor: Actor, row: Any) -> Values:
+        """What a diff compares."""
+        shown = self.view.serializer_class(row, context={"actor": actor}).data
+        return {name: shown[name] for name in self.fields if name in shown and name != "key"}
+
+    def exported(self, actor: Actor, row: Any) -> Values:
+        return self.state(actor, row)
+
+    def needs(self, values: Values) -> Iterable[tuple[str, str]]:
+        """The kinds and keys of things to apply first, although their kind is listed later."""
+        return ()
+
+    def save(self, actor: Actor, row: Any, values: Values) -> Any:
+        serializer = self.view.serializer_class(row, data=values, partial=row is not None, context={"actor": actor})
+        serializer.is_valid(raise_exception=True)
+        return serializer.save()
+
+    def delete(self, actor: Actor, row: Any) -> None:
+        self.view(request=SimpleNamespace(auth=actor)).perform_destroy(row)
+
+    def notes(self, row: Any, values: Values) -> Iterable[str]:
+        """What the person applying should know, beside the diff."""
+        return ()
+
+    def live(self, actor: Actor) -> set[Any]:
+        """The ids of rows that are not switched off without the caller's consent."""
+        return set()
+
+    def stopped(self, actor: Actor, live: set[Any]) -> Iterable[str]:
+        """A sentence for each of those that this actor has switched off since."""
+        return ()
+
+    def field_schemas(self) -> dict[str, Any]:
+        """JSON Schema for the fields that a file writes otherwise than the API does."""
+        return {}
+
+
+def listed() -> dict[str, Kind]:
+    return {kind.name: kind for module in settings.SYNAPSE_MANIFEST_KINDS for kind in import_module(module).KINDS}
+
+
+def in_file(name: str) -> str:
+    """A document's `kind` says what it is, so the API's field of that name is written `type`."""
+    return "type" if name == "kind" else name
+
+
+def same(one: Any, other: Any) -> bool:
+    """As JSON, where 1 and true differ."""
+    return json.dumps(one, sort_keys=True, default=str) == json.dumps(other, sort_keys=True, default=str)

@@ -1,0 +1,56 @@
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from synapse.manifests import applying, commands, diffs, reading
+from synapse.manifests.entries import Refused
+
+
+class Command(BaseCommand):
+    help = "Make an organization match YAML files, all or nothing, and show what changes."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("files", nargs="+", metavar="FILE", help="A file, a folder of them, or - for stdin.")
+        parser.add_argument("--organization", required=True, metavar="KEY")
+        parser.add_argument("--dry-run", action="store_true", help="Check everything and show the diff only.")
+        parser.add_argument("--prune", action="store_true", help="Delete what the files leave out, of their kinds.")
+        parser.add_argument("--allow-disable", action="store_true", help="Go on if a live schedule gets disabled.")
+
+    def handle(self, *args: Any, files: list[str], organization: str, **options: Any) -> None:
+        actor = commands.actor_in(organization, "apply")
+        flags = {name: options[name] for name in ("dry_run", "prune", "allow_disable")}
+        try:
+            entries = reading.read({name: _text(name) for given in files for name in _names(given)}, os.environ)
+            if not entries:
+                raise Refused([f"There is nothing to apply in {', '.join(files)}."])
+            result = applying.apply(actor, entries, progress=commands.progress_to(self.stderr), **flags)
+        except Refused as refusal:
+            raise CommandError("\n".join(["Nothing was changed.", *refusal.messages])) from None
+        self.stdout.write("\n".join(diffs.lines(result)))
+        if result.stopped and not flags["allow_disable"]:
+            raise CommandError(
+                "Nothing was changed, because this would disable a live schedule. "
+                "Give it “enabled: true” to keep it running, or add --allow-disable."
+            )
+        if flags["dry_run"]:
+            self.stdout.write("This was a dry run: nothing was changed.")
+
+
+def _names(given: str) -> list[str]:
+    if not Path(given).is_dir():
+        return [given]
+    return sorted(str(path) for path in Path(given).rglob("*") if path.suffix.lower() in (".yaml", ".yml"))
+
+
+def _text(name: str) -> str:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            return file.read(reading.MAX_BYTES + 1).decode()
+    except OSError as error:
+        raise Refused([f"{name}: {error.strerror}."]) from None
+    except UnicodeDecodeError:
+        raise Refused([f"{name}: This is not UTF-8 text. Save it as UTF-8."]) from None

@@ -1,0 +1,1 @@
+"""CSV import and export, in the admin."""

@@ -1,0 +1,145 @@
+"""Files as Excel and people save them."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+from schedules.models import Schedule
+from synapse.accounts.models import Tenant
+from synapse.manifests import kinds
+from synapse.manifests.entries import Refused
+from synapse.manifests.sheets import importing, rows, tables
+
+CLEAN = "key,name,timezone,attributes.zip,attributes.digest\nnorth,Café Müller,Europe/Oslo,02134,true\n"
+NORTH = ("north", "Café Müller", "Europe/Oslo", {"zip": "02134", "digest": True})
+
+
+@pytest.fixture
+def load(actor):
+    def load(content, kind="tenant"):
+        text = tables.text_of(content.encode() if isinstance(content, str) else content)
+        return importing.load(actor, kinds.listed()[kind], text, dry_run=False)
+
+    return load
+
+
+@pytest.fixture
+def schedule(apply, load):
+    apply("{kind: workflow, key: w, definition: {steps: [{id: a, set: {ok: true}}]}}")
+
+    def schedule(column, cell):
+        load(f"key;name;workflow;cron;timezone;{column}\na;A;w;@daily;America/Toronto;{cell}", "schedule")
+        return getattr(Schedule.objects.get(), column)
+
+    return schedule
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        "sep=;\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "Customers, March\n\n" + CLEAN.replace("\n", ",,\n,,,,,,\n"),
+        CLEAN.replace(",", " , ").replace("true", "TRUE").replace("key", "KEY").replace("timezone", "Time Zone"),
+        CLEAN + CLEAN.splitlines()[0],
+        'Attributes,Name,Key,time_zone\n"{""zip"": ""02134"", ""digest"": true}","Café Müller",north,europe/oslo',
+    ],
+)
+def test_they_load_alike(load, content):
+    load(content)
+
+    assert list(Tenant.objects.values_list("key", "name", "timezone", "attributes")) == [NORTH]
+
+
+def test_a_missing_column_stays_and_an_empty_cell_clears(load):
+    load(CLEAN)
+
+    load("key,name,attributes.zip,attributes.seats\nnorth,,,12\n")
+
+    assert Tenant.objects.values_list("name", "timezone", "attributes").get() == (
+        "",
+        "Europe/Oslo",
+        {"digest": True, "seats": 12},
+    )
+
+
+def test_every_fault_has_the_row_number_that_a_spreadsheet_shows(load):
+    text = 'Title\nkey,name,timezone\na,"Two\nlines",UTC\n\nb,B,Mars\n,C,UTC\nd,D, Inc,UTC\na,A,UTC\n1.2E+11,E,UTC\n'
+
+    with pytest.raises(Refused) as refusal:
+        load(text)
+
+    assert [fault.partition(":")[0] for fault in refusal.value.messages] == [f"Row {n}" for n in range(5, 10)]
+    assert not Tenant.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        ("north,North\n", "No row names the columns"),
+        ("key,name\n", "no rows"),
+        ("key,email\na,b\n", "Rename it “attributes.email”"),
+        ("key,Name,name\na,b,c\n", "appears twice"),
+        ('key,name\na,"Open\nb,B\n', "Row 2: This cannot be read"),
+        (b"PK\x03\x04\x14\x00\x00\x00", "not a CSV file"),
+        ("key\n" + "a\n" * 10_001, "at most 10,000 rows"),
+        (b"a" * (tables.MAX_BYTES + 1), "at most 4 MB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_file_that_cannot_be_read_says_why(load, content, says):
+    with pytest.raises(Refused, match=says):
+        load(content)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "value"),
+    [
+        ("reserve_tokens", ["20000", "20,000", "20.000", "20 000", "20000.00", "20.000,00"], 20000),
+        ("reserve_usd", ["0.25", "0,25", "$0.25", ".25", "0,250"], Decimal("0.25")),
+        ("daily_usd", ["1,234.50", "1.234,50", "1 234,5"], Decimal("1234.5")),
+        ("catch_up", ["Skip"], "skip"),
+        ("enabled", ["TRUE", "Yes", "1"], True),
+        (
+            "starts_at",
+            ["2037-03-25 09:00", "25/03/2037 9:00", "3/25/2037 9:00 AM", "25 Mar 2037 09:00", "2037-03-25T13:00Z"],
+            datetime(2037, 3, 25, 13, tzinfo=UTC),
+        ),
+        ("starts_at", ["2037-02-01", "2037/02/01", "1 February 2037"], datetime(2037, 2, 1, 5, tzinfo=UTC)),
+    ],
+)
+def test_values_are_read_as_people_write_them(schedule, column, cells, value):
+    assert [schedule(column, cell) for cell in cells] == [value] * len(cells)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("starts_at", "01/02/2037"),
+        ("starts_at", "25/03/37"),
+        ("starts_at", "March 2037"),
+        ("starts_at", "2037-03-25 09:00 CST"),
+        ("starts_at", "50123"),
+        ("daily_usd", "1,250"),
+        ("reserve_tokens", "1,5"),
+    ],
+)
+def test_a_doubtful_value_is_refused(schedule, column, cell):
+    with pytest.raises(Refused, match=f"Row 2: .*{column}: "):
+        schedule(column, cell)
+
+
+def test_an_export_keeps_text_as_text_and_imports_back_unchanged(actor, apply, shop, load):
+    apply(shop.replace("Morning brief", "'=1+1'\nreserve_usd: 1.125").replace("0 9 * * mon-fri", "'@daily'"))
+
+    for name in ("tenant", "end_user", "schedule"):
+        kind = kinds.listed()[name]
+        text = rows.write(actor, kind, kind.rows(actor))
+        result = load(text, name)
+        assert (result.changes, result.unchanged) == ([], 1)
+    assert ",'=1+1," in text

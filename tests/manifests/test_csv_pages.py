@@ -1,0 +1,56 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from audit.models import Event
+from synapse.accounts.models import Tenant
+
+TENANTS = "/admin/accounts/tenant/"
+SCHEDULES = "/admin/schedules/schedule/"
+
+
+def upload(client, text, pages=TENANTS):
+    return client.post(f"{pages}import/", {"preview": "1", "file": SimpleUploadedFile("a.csv", text.encode())})
+
+
+def confirm(client, preview, pages=TENANTS):
+    return client.post(f"{pages}import/", {"previewed": preview.context["previewed"]}, follow=True)
+
+
+def test_nothing_is_saved_until_the_preview_is_confirmed(admin_as):
+    admin = admin_as("admin")
+
+    preview = upload(admin, "key,name\nnorth,<b>North</b>\n")
+    assert "name: &lt;b&gt;North" in preview.text
+    assert not Tenant.objects.exists()
+
+    assert "Imported: 1 created" in confirm(admin, preview).text
+    assert Event.objects.get().actor == f"user:{admin.member.user_id}"
+
+
+def test_faults_are_listed_by_row(admin_as):
+    assert "Row 3: tenant south: timezone:" in upload(admin_as("admin"), "key,timezone\nnorth,UTC\nsouth,Mars\n").text
+
+
+def test_a_preview_is_not_imported_into_another_organization(admin_as, other_organization):
+    preview = upload(admin_as("admin"), "key\nnorth\n")
+
+    assert "another organization" in confirm(admin_as("admin", organization=other_organization), preview).text
+    assert not Tenant.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("role", "imports", "exports"), [("viewer", 403, 403), ("auditor", 403, 200), ("admin", 200, 200)]
+)
+def test_each_role_gets_only_its_buttons_and_pages(admin_as, role, imports, exports):
+    client = admin_as(role)
+
+    for verb, status in (("import", imports), ("export", exports)):
+        assert client.get(f"{TENANTS}{verb}/").status_code == status
+        assert (f"{TENANTS}{verb}/" in client.get(TENANTS).text) == (status == 200)
+
+
+def test_an_export_has_ones_own_rows_only(admin_as, apply, other_organization):
+    apply("{kind: tenant, key: north}")
+    apply("{kind: tenant, key: west}", organization="globex")
+
+    assert admin_as("auditor").get(f"{TENANTS}export/").text == "\ufeffkey,name,timezone,attributes\r\nnorth,,UTC,\r\n"

@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from synapse import documents
+from synapse.accounts.actors import Actor
+from synapse.documents import DocumentError, Fault, Path
+from synapse.manifests import kinds
+from synapse.manifests.entries import LocatedFaults
+from synapse.manifests.kinds import Kind, Values
+from workflows import definition, publishing
+from workflows.api.connections import ConnectionViewSet
+from workflows.api.language_models import LanguageModelViewSet
+from workflows.api.workflows import WorkflowViewSet
+from workflows.definition import outline
+from workflows.models import Workflow
+
+_PRICES = tuple(f"{part}_usd_per_million" for part in ("input", "output", "cache_read", "cache_write"))
+
+
+class WorkflowKind(Kind):
+    """`definition` is what is published. While it stays the same, a draft in progress is left alone."""
+
+    def state(self, actor: Actor, row: Workflow) -> Values:
+        draft = {"draft": row.draft} if row.has_unpublished_changes else {}
+        version = row.latest_version
+        return draft | ({"definition": version.source, "version": version.number} if version else {})
+
+    def exported(self, actor: Actor, row: Workflow) -> Values:
+        version = row.latest_version
+        return {"definition": version.source} if version else {"publish": False, "definition": row.draft}
+
+    def needs(self, values: Values) -> Iterator[tuple[str, str]]:
+        document = values.get("definition")
+        with suppress(DocumentError):  # Saving reports it.
+            document = documents.load(document).value if isinstance(document, str) else document
+        for _, step in outline.steps(document) if isinstance(document, dict) else ():
+            named = step.body.get("tools") if step.kind == "agent" else [step.body.get("name")]
+            yield from (("tool", str(key)) for key in (named if isinstance(named, list) else ()))
+
+    def save(self, actor: Actor, row: Workflow | None, values: Values) -> Workflow:
+        values = dict(values)
+        publish, given = values.pop("publish", True), values.get("definition")
+        if not isinstance(publish, bool):
+            raise ValidationError({"publish": "Write true or false."})
+        latest, text = row.latest_version if row else None, ""
+        try:
+            if not isinstance(given, str | dict):
+                raise ValidationError({"definition": "Give the workflow, indented below “definition:”."})
+            text = publishing.draft_text(given)
+            if row and latest and publish and _says(latest.source, given):
+                text, values["definition"] = latest.source, row.draft
+            elif row and _says(row.draft, given):
+                text = values["definition"] = row.draft
+            row = super().save(actor, row, values)
+            if publish and row.draft == text:
+                publishing.publish(actor, row)
+            elif publish and latest:
+                publishing.rollback(actor, row, latest.number)  # Makes a version only if its tools have changed.
+        except DocumentError as error:
+            written = text if isinstance(given, dict) else None
+            raise LocatedFaults(_located(fault, written) for fault in error.faults) from None
+        return row
+
+    def field_schemas(self) -> dict[str, Any]:
+        document = {**definition.SCHEMA, "$id": "urn:synapse:workflow"}
+        return {
+            "definition": {"if": {"type": "string"}, "else": document},
+            "publish": {"type": "boolean", "default": True, "description": "False stores it as the draft only."},
+        }
+
+
+def _says(stored: str, given: str | Values) -> bool:
+    """A mapping has no comments or layout to differ in."""
+    if isinstance(given, str):
+        return stored == given.replace("\r\n", "\n")
+    return kinds.same(documents.load(stored).value, given)
+
+
+def _located(fault: Fault, written: str | None) -> tuple[Path, int, str]:
+    """A mapping was checked as the text `written`, whose lines are not the file's."""
+    if not written or fault.line is None:
+        return ("definition",), fault.line or 0, fault.message
+    starts = [(line, path) for path, line in documents.load(written).lines.items() if line <= fault.line]
+    line, path = max(starts, key=lambda start: (start[0], len(start[1])), default=(fault.line, ()))
+    return ("definition", *path), fault.line - line, fault.message
+
+
+KINDS = [
+    Kind("connection", ConnectionViewSet),
+    Kind("model", LanguageModelViewSet, kept=_PRICES),  # Prices that were filled in for it are not the file's to clear.
+    WorkflowKind("workflow", WorkflowViewSet),
+]
