@@ -37,6 +37,8 @@ def at(schedule: Schedule, instant: datetime) -> Explanation:
     if instant.year not in YEARS:
         raise ValidationError({"at": f"Choose a time in the years {YEARS[0]} to {YEARS[-1]}."})
     minute = instant.astimezone(UTC).replace(second=0, microsecond=0)
+    if schedule.set_aside_at and schedule.next_run_at and minute >= schedule.next_run_at:
+        return Explanation("set_aside", f"Nothing runs while the schedule is set aside. {schedule.set_aside_error}")
     rows = _rows_about(schedule, minute)
     if RequestedTime.objects.filter(schedule_id=schedule.pk, intended_at=minute).exists():
         return Explanation(
@@ -103,8 +105,6 @@ def _without_a_record(schedule: Schedule, minute: datetime) -> Explanation:
         return Explanation("skipped", "It does not run, because that is a day off.", Reason.DAY_OFF.value)
     if minute > now:
         return Explanation("upcoming", "That is a planned time, and it has not come yet.")
-    if schedule.set_aside_at:
-        return Explanation("set_aside", f"It is due, but the schedule is set aside. {schedule.set_aside_error}")
     if reason := schedule.deferred_reason:
         return Explanation("deferred", f"It is deferred because {wording.OBSTACLES[reason]}.", reason)
     return Explanation("no_tick", "It is due, but no tick has come since. Check that the clock is running.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import InterfaceError, OperationalError, transaction
 
 from schedules.policy.terms import Outcome
 from schedules.tick import claims, plans, set_aside, writes
@@ -14,6 +14,9 @@ from synapse import clock
 from synapse.alerts import pulses
 
 BATCH_SIZE = 1000
+
+# SQLSTATE classes: connection lost, read-only after a failover, out of disk or memory, shutting down.
+_UNAVAILABLE = ("08", "25", "53", "57P")
 
 
 @dataclass
@@ -55,8 +58,8 @@ def _visit(schedule_ids: Sequence[UUID], tally: Tally, *, only_due: bool) -> Non
             for schedule_id, fault in faults.items():
                 set_aside.mark(schedule_id, fault, now)
     except Exception as fault:
-        if connection.connection is None or not connection.is_usable():
-            raise  # No schedule is to blame for a lost database.
+        if _is_the_databases(fault):
+            raise
         if half := len(schedule_ids) // 2:
             _visit(schedule_ids[:half], tally, only_due=only_due)
             _visit(schedule_ids[half:], tally, only_due=only_due)
@@ -67,3 +70,10 @@ def _visit(schedule_ids: Sequence[UUID], tally: Tally, *, only_due: bool) -> Non
     tally.errors += len(faults)
     for plan in made:
         tally.add(plan)
+
+
+def _is_the_databases(fault: Exception) -> bool:
+    """No schedule is to blame for these, and no smaller batch would fare better."""
+    if sqlstate := getattr(fault.__cause__, "sqlstate", None):
+        return sqlstate.startswith(_UNAVAILABLE)
+    return isinstance(fault, OperationalError | InterfaceError)

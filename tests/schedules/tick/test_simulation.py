@@ -1,0 +1,106 @@
+"""SIMULATED_SCHEDULES, SIMULATED_DAYS and SIMULATION_SEED make it longer or different. With `-s` it prints its counts."""
+
+import os
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from tests.schedules.tick.simulation import DAY, ON_THE_HOUR, Simulation
+from tests.support.ticking import rows, runs_of
+
+
+def test_every_planned_time_runs_once_or_says_why_not(transactional_db, actor, plain_version, clock):
+    simulation = Simulation(
+        actor,
+        plain_version,
+        clock,
+        seed=int(os.environ.get("SIMULATION_SEED", 1)),
+        schedules=int(os.environ.get("SIMULATED_SCHEDULES", 24)),
+        start="2027-03-12",  # New York and Havana go forward on the 14th, Dublin on the 28th; two go back on 4 April.
+    )
+    simulation.storm(int(os.environ.get("SIMULATED_DAYS", 4)) * DAY)
+    simulation.calm()
+    undisturbed = [subject for subject in simulation.subjects.values() if subject.spells[-1].end is None]
+    simulation.close()
+
+    counts = simulation.counts
+    for subject in simulation.subjects.values():
+        planned, history, runs = list(subject.planned(clock.now())), rows(subject.schedule), runs_of(subject.schedule)
+        fates = one_final_record_each(subject, planned, history)
+        one_run_at_most(fates, history, runs)
+        no_quota_is_passed(subject.schedule, runs)
+        windows_neither_overlap_nor_leave_gaps(subject, fates, history, runs)
+        if subject in undisturbed:
+            counts["schedules checked for trailing"] += does_not_trail(subject, fates, clock.now())
+        counts.update({"planned times": len(planned), "runs": len(runs)})
+        counts.update(f"times {row.outcome}" for row in fates.values())
+        counts.update(f"records {row.outcome} {row.reason}" for row in history)
+        counts.update(f"runs {run.outcome}" for run in runs if run.outcome)
+    print(*(f"{count:>9,} {name}" for name, count in sorted(counts.items())), sep="\n")
+    assert all(counts[name] for name in ("times coalesced", "runs replaced", "edits", "schedules checked for trailing"))
+
+
+def one_final_record_each(subject, planned, history):
+    fates = {}
+    for row in history:
+        if row.outcome != "deferred" and row.reason != "backfill_requested":
+            covered = planned[bisect_left(planned, row.intended_at) : bisect_right(planned, row.through)]
+            assert len(covered) == row.count, row
+            assert fates.keys().isdisjoint(covered), row
+            assert row.outcome == "skipped" or not any(map(subject.is_day_off, covered)), row
+            fates |= dict.fromkeys(covered, row)
+    assert sorted(fates) == planned
+    deferrals = [(row.intended_at, row.reason) for row in history if row.outcome == "deferred"]
+    assert len(deferrals) == len(set(deferrals))
+    return fates
+
+
+def one_run_at_most(fates, history, runs):
+    scheduled = [(run.intended_at, run.pk) for run in runs if run.intended_at]
+    assert len(dict(scheduled)) == len(scheduled)
+    assert sorted((row.intended_at, row.run) for row in history if row.outcome == "enqueued") == scheduled
+    assert all(fates[time].outcome != "coalesced" for time, _ in scheduled)
+
+
+def no_quota_is_passed(schedule, runs):
+    day, admitted = None, Counter()
+    for run in sorted(runs, key=lambda run: run.pk):
+        local = run.created_at.astimezone(ZoneInfo(schedule.timezone)).date()
+        day = max(day or local, local)  # A clock set back over midnight goes on counting the later day.
+        admitted[day] += 1
+    assert max(admitted.values(), default=0) <= runs_a_day(schedule)
+
+
+def windows_neither_overlap_nor_leave_gaps(subject, fates, history, runs):
+    on_request = {row.run for row in history if row.reason == "backfill_requested"}
+    kept = [run for run in runs if run.intended_at and run.pk not in on_request and run.outcome != "replaced"]
+    by_id = {run.pk: run for run in runs}
+    for time, row in fates.items():
+        assert row.run is None or by_id[row.run].window_start < time <= by_id[row.run].window_end, row
+    for earlier, later in pairwise(kept):
+        start, end = earlier.window_end, later.window_start
+        assert start <= end, (earlier.window_start, start, end, later.window_end)
+        was_disabled = any(spell.end and start <= spell.end <= later.window_end for spell in subject.spells)
+        if start < end and not was_disabled:
+            assert end in fates
+            assert all(row.outcome == "skipped" for time, row in fates.items() if start < time <= end)
+
+
+def does_not_trail(subject, fates, now):
+    """After some calm days, a schedule whose quota covers its cron runs on time. Returns whether this is one."""
+    schedule = subject.schedule
+    ticked_on_time = schedule.cron in ON_THE_HOUR and schedule.timezone != "Australia/Lord_Howe"
+    if not ticked_on_time or runs_a_day(schedule) < schedule.timetable().most_in_a_day():
+        return False
+    last_day = [row for time, row in fates.items() if time > now - DAY and not subject.is_day_off(time)]
+    assert all((row.outcome, row.reason) == ("enqueued", "on_time") for row in last_day), last_day
+    return True
+
+
+def runs_a_day(schedule):
+    return min(
+        schedule.max_daily_runs,
+        schedule.daily_tokens // schedule.reserve_tokens,
+        schedule.daily_usd // schedule.reserve_usd,
+    )
