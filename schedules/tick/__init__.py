@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError
 
 from schedules.policy.terms import Outcome
-from schedules.tick import claims, plans, set_aside, writes
+from schedules.tick import claims, plans, set_aside, sql, writes
 from schedules.tick.plans import Plan
 from synapse import clock
 from synapse.alerts import pulses
@@ -37,8 +37,9 @@ class Tally:
 def run() -> Tally:
     """Any number of ticks may run at once: each takes the schedules that no other holds."""
     began, tally = time.monotonic(), Tally()
-    due = claims.due_ids(clock.now())
-    others = sorted(claims.ids_with_other_work().difference(due))
+    with sql.by_index():
+        due = claims.due_ids(clock.now())
+        others = sorted(claims.ids_with_other_work().difference(due))
     for schedule_ids, only_due in ((due, True), (others, False)):
         for start in range(0, len(schedule_ids), BATCH_SIZE):
             _visit(schedule_ids[start : start + BATCH_SIZE], tally, only_due=only_due)
@@ -51,7 +52,7 @@ def _visit(schedule_ids: Sequence[UUID], tally: Tally, *, only_due: bool) -> Non
     """Decide a batch. If it fails as a whole, halve it until the schedule at fault stands alone."""
     now = clock.now()
     try:
-        with transaction.atomic():
+        with sql.by_index():
             batch = claims.claim(schedule_ids, now, only_due=only_due)
             made, faults = plans.make(batch, now)
             writes.apply(made, batch.earlier, now)

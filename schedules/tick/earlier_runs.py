@@ -22,12 +22,15 @@ class EarlierRuns(NamedTuple):
     ended: dict[UUID, dict[datetime, Ending]]  # Not yet reviewed, by intended time.
 
 
+# OFFSET 0 keeps each subquery an index probe.
 _UNREVIEWED = """
-    SELECT schedule_id, intended_at, run_id, backfills, replaces, run.*
-    FROM schedules_occurrence,
-        LATERAL (SELECT finished_at, status, outcome, window_start FROM workflows_run WHERE id = run_id LIMIT 1) run
-    WHERE NOT reviewed AND schedule_id = ANY(%(ids)s::uuid[])
-        AND (backfills OR replaces OR run.status <> ALL(%(active)s))
+    SELECT * FROM unnest(%(ids)s::uuid[]) schedule, LATERAL (
+        SELECT intended_at, run_id, backfills, replaces FROM schedules_occurrence
+        WHERE schedule_id = schedule AND NOT reviewed OFFSET 0
+    ) occurrence, LATERAL (
+        SELECT finished_at, status, outcome, window_start FROM workflows_run WHERE id = run_id OFFSET 0
+    ) run
+    WHERE backfills OR replaces OR status <> ALL(%(active)s)
 """
 
 

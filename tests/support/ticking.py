@@ -38,7 +38,7 @@ def make_version(organization, key="report", **fields):
     return workflow.latest_version
 
 
-def unsaved_schedule(version, cron, **settings):
+def unsaved_schedule(version, cron, /, **settings):
     settings |= {name: durations.parse(settings[name]) for name in DURATIONS if isinstance(settings.get(name), str)}
     settings |= {name: Decimal(settings[name]) for name in ("reserve_usd", "daily_usd") if name in settings}
     defaults = {"name": "Report", "max_daily_runs": 5000, "created_at": product_clock.now(), "version": version}
@@ -57,7 +57,7 @@ def turn_off(schedule, actor=None, reason="Not needed."):
     schedule.refresh_from_db()
 
 
-def make_enabled(version, cron, **settings):
+def make_enabled(version, cron, /, **settings):
     schedule = unsaved_schedule(version, cron, **settings)
     schedule.save()
     turn_on(schedule)
