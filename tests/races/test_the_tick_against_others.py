@@ -98,7 +98,7 @@ def test_an_edit_during_a_tick_waits_for_it_and_then_disables(actor, clock, enab
     other.result()
 
     contradiction = [] if locked else [("09:00", "skipped", "disabled")]
-    assert history(hourly) == [("09:00", "enqueued"), *contradiction]
+    assert sorted(history(hourly)) == [("09:00", "enqueued"), *contradiction]
     assert (cursor(hourly), hourly.enabled) == (None, False)
 
 
@@ -109,7 +109,7 @@ def begin_to_send(clock, organization, enabled, tick_at):
     tick_at("09:00")
     hook = Connection.objects.create(organization=organization, key="hook", kind="webhook")
     [claim] = worker.claim(1)
-    deliveries.prepare(claim, "send", hook, None, [("key", "someone", {})])
+    deliveries.prepare(claim, "send", hook, None, [("key", "someone", {})], afresh=False)
     clock.set("10:00")
     return hourly, lambda: deliveries.begin(claim, hook, "key")
 

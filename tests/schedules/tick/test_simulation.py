@@ -1,4 +1,4 @@
-"""SIMULATED_SCHEDULES, SIMULATED_DAYS and SIMULATION_SEED make it longer or different. With `-s` it prints its counts."""
+"""SIMULATED_SCHEDULES, SIMULATED_DAYS and SIMULATION_SEED change the run. With `-s` it prints its counts."""
 
 import os
 from bisect import bisect_left, bisect_right
