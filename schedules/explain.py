@@ -53,7 +53,10 @@ def at(schedule: Schedule, instant: datetime) -> Explanation:
 def _rows_about(schedule: Schedule, minute: datetime) -> dict[str, Row]:
     """The latest row of each outcome."""
     rows = [history.row(event) for event in history.events(schedule).filter(planned_at=minute).reverse()]
-    if earlier := history.events(schedule).filter(planned_at__lt=minute, data__has_key="through").first():
+    # The cursor leaves one record for each time it passes, so only the nearest one before can span this minute.
+    passed = history.events(schedule, *_FINAL_FIRST).exclude(data__reason=Reason.REQUESTED.value)
+    earlier = passed.filter(planned_at__lt=minute).first()
+    if earlier and "through" in earlier.data:
         span = history.row(earlier)
         timetable = replace(schedule.timetable(), starts_at=None, ends_at=None)
         then = replace(timetable, cron=earlier.data["cron"], zone=span.timezone)

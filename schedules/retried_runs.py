@@ -1,17 +1,17 @@
-"""A run that a person retries obeys its schedule's overlap rule."""
+"""A run that a person retries obeys its schedule's overlap rule, and its new end counts for the breaker."""
 
 from typing import Any
 
 from django.dispatch import receiver
 
-from schedules.models import Schedule
+from schedules.models import Occurrence, Schedule
 from synapse.errors import Conflict
 from workflows import runs
 from workflows.models import Run
 
 
 @receiver(runs.about_to_retry)
-def refuse_an_overlap(run: Run, **_: Any) -> None:
+def readmit(run: Run, **_: Any) -> None:
     # The lock keeps a tick from admitting a run between this count and the retry.
     schedule = Schedule.objects.select_for_update(no_key=True).filter(pk=run.schedule_id).first()
     if schedule is None:
@@ -20,3 +20,4 @@ def refuse_an_overlap(run: Run, **_: Any) -> None:
     others = [each for each in runs.active_by_schedule([schedule.pk])[schedule.pk] if each.id != run.pk]
     if len(others) >= places:
         raise Conflict("Another run of this schedule is active. Retry when it has ended.", code="overlap")
+    Occurrence.objects.filter(schedule_id=schedule.pk, intended_at=run.intended_at).update(reviewed=False)

@@ -3,7 +3,8 @@ import pytest
 from schedules import run_now
 from schedules.models import Occurrence, Schedule
 from schedules.models.schedules import BREAKER
-from tests.support.ticking import finish, history, ran, turn_off, turn_on
+from tests.support.ticking import finish, history, ran, runs_of, turn_off, turn_on
+from workflows import retries
 
 
 @pytest.mark.parametrize(
@@ -95,3 +96,18 @@ def test_run_now_neither_feeds_nor_obeys_it(actor, enabled, tick_at):
         tick_at("09:02")
         hourly.refresh_from_db()
         assert hourly.consecutive_failures == 1
+
+
+@pytest.mark.parametrize(("outcome", "failures"), [("ok", 0), ("error", 2)])
+def test_the_end_of_a_retry_is_counted_like_any_other(actor, enabled, tick_at, outcome, failures):
+    daily = enabled("0 9 * * *")
+    tick_at("09:00")
+    finish(daily, "error")
+    tick_at("09:01")
+    retries.retry(actor, runs_of(daily)[0])
+    tick_at("09:02")
+    finish(daily, outcome)
+    tick_at("09:03")
+    daily.refresh_from_db()
+
+    assert daily.consecutive_failures == failures
