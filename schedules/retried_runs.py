@@ -12,6 +12,7 @@ from workflows.models import Run
 
 @receiver(runs.about_to_retry)
 def readmit(run: Run, **_: Any) -> None:
+    assert run.schedule_id
     # The lock keeps a tick from admitting a run between this count and the retry.
     schedule = Schedule.objects.select_for_update(no_key=True).filter(pk=run.schedule_id).first()
     if schedule is None:
@@ -20,4 +21,5 @@ def readmit(run: Run, **_: Any) -> None:
     others = [each for each in runs.active_by_schedule([schedule.pk])[schedule.pk] if each.id != run.pk]
     if len(others) >= places:
         raise Conflict("Another run of this schedule is active. Retry when it has ended.", code="overlap")
-    Occurrence.objects.filter(schedule_id=schedule.pk, intended_at=run.intended_at).update(reviewed=False)
+    if run.intended_at:
+        Occurrence.objects.filter(schedule_id=schedule.pk, intended_at=run.intended_at).update(reviewed=False)

@@ -1,7 +1,6 @@
 from dataclasses import fields
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -16,10 +15,6 @@ from workflows.models import Version, Workflow
 
 PROGRESS_FIELDS = tuple(field.name for field in fields(Progress))
 BREAKER = "system:breaker"
-
-# Moving a cursor adds an entry to each index that covers the row, so the table has few, and most are partial.
-_OPTIONAL: dict[str, Any] = {"null": True, "blank": True, "db_index": False}
-_STATE: dict[str, Any] = {"null": True, "editable": False}
 
 
 class Undeleted(models.Manager["Schedule"]):
@@ -53,17 +48,22 @@ class Schedule(Owned):
     alerts = models.JSONField(default=dict, blank=True)
 
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="schedules", db_index=False)
-    version = models.ForeignKey(Version, models.PROTECT, related_name="+", **_OPTIONAL)  # Null follows the latest.
+    # Null follows the latest.
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+", null=True, blank=True, db_index=False)
     inputs = VerbatimJSONField(default=dict, blank=True)
     task = models.TextField(blank=True)
-    acts_as = models.ForeignKey(EndUser, models.PROTECT, related_name="schedules", **_OPTIONAL)
-    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="schedules", **_OPTIONAL)
+    acts_as = models.ForeignKey(
+        EndUser, models.PROTECT, related_name="schedules", null=True, blank=True, db_index=False
+    )
+    tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="schedules", null=True, blank=True, db_index=False)
 
     cron = models.CharField(max_length=1000)
     timezone = ZoneField("time zone")
     starts_at = models.DateTimeField(null=True, blank=True)
     ends_at = models.DateTimeField(null=True, blank=True)
-    calendar = models.ForeignKey(Calendar, models.PROTECT, related_name="schedules", **_OPTIONAL)
+    calendar = models.ForeignKey(
+        Calendar, models.PROTECT, related_name="schedules", null=True, blank=True, db_index=False
+    )
     on_day_off = models.CharField(max_length=10, choices=OnDayOff.choices, default=OnDayOff.SKIP)
     jitter = models.DurationField(default=timedelta(0))
 
@@ -84,45 +84,51 @@ class Schedule(Owned):
 
     # Written by `lifecycle`.
     revision = models.PositiveIntegerField(default=1, editable=False)
-    request_id = models.UUIDField(**_STATE)  # From the admin's form, so that a repeated submission makes no second row.
+    # From the admin's form, so that a repeated submission makes no second row.
+    request_id = models.UUIDField(null=True, editable=False)
     created_at = models.DateTimeField(editable=False)
-    edited_at = models.DateTimeField(**_STATE)
-    edited_by = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False, **_STATE)
-    enabled_configuration = VerbatimJSONField(**_STATE)  # Exactly what was last reviewed.
-    deleted_at = models.DateTimeField(**_STATE)
+    edited_at = models.DateTimeField(null=True, editable=False)
+    edited_by = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False, null=True, editable=False)
+    enabled_configuration = VerbatimJSONField(null=True, editable=False)  # Exactly what was last reviewed.
+    deleted_at = models.DateTimeField(null=True, editable=False)
 
     # Written by `switch`. Actors are named by their audit labels.
     enabled = models.BooleanField(default=False, editable=False)
-    enabled_at = models.DateTimeField(**_STATE)
+    enabled_at = models.DateTimeField(null=True, editable=False)
     enabled_by = models.TextField(default="", editable=False)
-    disabled_at = models.DateTimeField(**_STATE)
+    disabled_at = models.DateTimeField(null=True, editable=False)
     disabled_by = models.TextField(default="", editable=False)  # BREAKER when it disabled itself.
     disabled_reason = models.TextField(default="", editable=False)
 
     # Written by the tick and `switch`.
-    next_run_at = models.DateTimeField(**_STATE)  # The cursor. Null while disabled, and after `ends_at`.
+    # The cursor. Null while disabled, and after `ends_at`.
+    next_run_at = models.DateTimeField(null=True, editable=False)
     tzdata_version = models.TextField(default="", editable=False, db_collation="C")  # The rules behind the cursor.
-    window_from = models.DateTimeField(**_STATE)  # The last working time dealt with, where the next window starts.
-    replaced_from = models.DateTimeField(**_STATE)  # The start of a replaced window that no run has taken in yet.
-    found_on_time = models.DateTimeField(**_STATE)  # The newest time that a tick saw within `grace`.
+    # The last working time dealt with, where the next window starts.
+    window_from = models.DateTimeField(null=True, editable=False)
+    # The start of a replaced window that no run has taken in yet.
+    replaced_from = models.DateTimeField(null=True, editable=False)
+    found_on_time = models.DateTimeField(null=True, editable=False)  # The newest time that a tick saw within `grace`.
     backlog_admitted = models.PositiveIntegerField(default=0, editable=False)  # Counted against `max_backfill`.
-    quota_day = models.DateField(**_STATE)  # The local day that the next three count.
+    quota_day = models.DateField(null=True, editable=False)  # The local day that the next three count.
     quota_runs = models.PositiveIntegerField(default=0, editable=False)
     quota_tokens = models.PositiveBigIntegerField(default=0, editable=False)
     quota_usd = models.DecimalField(max_digits=21, decimal_places=9, default=Decimal(0), editable=False)
     consecutive_failures = models.PositiveIntegerField(default=0, editable=False)
-    paused_until = models.DateTimeField(**_STATE)
-    deferred_for = models.DateTimeField(**_STATE)  # The planned time that waits.
-    deferred_since = models.DateTimeField(**_STATE)  # Since when nothing due has got through.
+    paused_until = models.DateTimeField(null=True, editable=False)
+    deferred_for = models.DateTimeField(null=True, editable=False)  # The planned time that waits.
+    deferred_since = models.DateTimeField(null=True, editable=False)  # Since when nothing due has got through.
     deferred_reason = models.TextField(default="", editable=False)  # A `Reason`.
     deferrals_recorded = models.TextField(default="", editable=False)  # The reasons in history for `deferred_for`.
-    set_aside_at = models.DateTimeField(**_STATE)  # When a tick last failed on this row; null once one succeeds.
+    # When a tick last failed on this row; null once one succeeds.
+    set_aside_at = models.DateTimeField(null=True, editable=False)
     set_aside_error = models.TextField(default="", editable=False)
 
     objects = Undeleted()
     with_deleted = models.Manager["Schedule"]()
 
     class Meta:
+        # Moving a cursor adds an entry to each index that covers the row, so there are few, and most are partial.
         constraints = [
             models.UniqueConstraint(
                 fields=["organization", "key"], condition=~Q(key="") & Q(deleted_at=None), name="schedule_key_is_unique"

@@ -26,13 +26,13 @@ def by_index() -> Iterator[None]:
         yield
 
 
-def rows(query: str, **parameters: object) -> list[tuple[Any, ...]]:
+def rows(query: str, **parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.adapters.register_loader(_TIMESTAMPTZ, _NATIVE_LOADER)
         cursor.execute(query, parameters)
         return cursor.fetchall()
 
 
-def execute(statement: str, **parameters: object) -> None:
+def execute(statement: str, **parameters: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
