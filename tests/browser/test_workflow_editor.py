@@ -1,24 +1,12 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from workflows.models import Workflow
 
 
 @pytest.fixture
-def page(live_server, admin_as, monkeypatch):
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright keeps an event loop in this thread.
-    cookies = [{"name": c.key, "value": c.value, "url": live_server.url} for c in admin_as("author").cookies.values()]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(base_url=live_server.url)
-        page.context.add_cookies(cookies)
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        browser.close()
-    assert errors == []
+def page(page_as):
+    return page_as("author")
 
 
 def test_an_author_writes_fixes_publishes_and_rolls_back_by_keyboard(page):

@@ -1,0 +1,3 @@
+from schedules.admin import calendars, schedules
+
+__all__ = ["calendars", "schedules"]

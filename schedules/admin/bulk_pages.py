@@ -1,0 +1,79 @@
+"""Changing the schedules ticked in the list. Each change first shows what it will do."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.defaultfilters import pluralize
+
+from schedules.admin import pages, wording
+from schedules.lifecycle import bulk
+from schedules.models import Schedule
+from synapse.errors import Conflict
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.scoped import ScopedAdmin
+from workflows import publishing
+
+MOST = 200  # As many as one page can put before a reviewer.
+
+Ticked = QuerySet[Schedule]
+
+
+def enable(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResponse | None:
+    actor = actor_of(request)
+    if "confirm" in request.POST:
+        return _do(request, "Enabled", lambda: bulk.enable(actor, _revisions(request, ticked)))
+    reviews = [
+        {"schedule": schedule, "settings": wording.settings(actor, schedule), **pages.review_of(actor, schedule)}
+        for schedule in ticked[:MOST]
+    ]
+    return _ask(admin, request, ticked, "Enable", reviews=reviews)
+
+
+def disable(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResponse | None:
+    if "confirm" in request.POST:
+        reason = request.POST.get("reason", "")
+        return _do(request, "Disabled", lambda: bulk.disable(actor_of(request), _ids(ticked), reason=reason))
+    return _ask(admin, request, ticked, "Disable", form=pages.DisableForm())
+
+
+def repin(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResponse | None:
+    if "confirm" in request.POST:
+        return _do(request, "Moved to the latest version:", lambda: bulk.repin(actor_of(request), _ids(ticked)))
+    moves = {(each.version, each.workflow.latest_version) for each in ticked[:MOST] if each.version}
+    diffs = [(old, new, publishing.diff(old, new)) for old, new in sorted(moves, key=str) if new and old != new]
+    return _ask(admin, request, ticked, "Move to the latest version", diffs=diffs, repinning=True)
+
+
+def _ask(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked, verb: str, **more: Any) -> HttpResponse | None:
+    if ticked.count() > MOST:
+        messages.error(request, f"Choose at most {MOST} schedules at a time.")
+        return None
+    context = {"opts": admin.opts, "title": verb, "schedules": ticked, "action": request.POST["action"], **more}
+    return render(request, "admin/schedules/bulk.html", admin.admin_site.each_context(request) | context)
+
+
+def _do(request: HttpRequest, done: str, change: Callable[[], list[Schedule]]) -> None:
+    try:
+        changed = change()
+    except Conflict as refusal:
+        messages.error(request, refusal.message)
+    except ValidationError as refusal:
+        messages.error(request, " ".join(refusal.messages))
+    else:
+        messages.success(request, f"{done} {len(changed)} schedule{pluralize(changed)}.")
+
+
+def _ids(ticked: Ticked) -> list[UUID]:
+    return list(ticked.values_list("pk", flat=True))
+
+
+def _revisions(request: HttpRequest, ticked: Ticked) -> dict[UUID, int]:
+    """Those that the page showed."""
+    return {pk: forms.IntegerField().clean(request.POST.get(f"revision-{pk}")) for pk in _ids(ticked)}

@@ -1,0 +1,133 @@
+"""A schedule's history as its page shows it: a strip of days, and rows in words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from itertools import chain
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.db.models import Count, DateTimeField, Func
+from django.db.models.functions import Coalesce
+from django.utils.text import capfirst
+
+from audit.models import Event
+from schedules import history, wording
+from schedules.admin.fields import in_zone
+from schedules.models import Schedule
+from schedules.policy.days import INSTANT
+from schedules.policy.terms import Outcome, Reason
+from workflows.models import Run
+
+STRIP_DAYS = 28
+# Worst first: a day takes the tone and the mark of the first that it has.
+KINDS = {
+    "failed": ("bad", "✕"),
+    "partly failed": ("bad", "✕"),
+    "skipped": ("warn", "↷"),
+    "cancelled": ("warn", "⊘"),
+    "in progress": ("info", "…"),
+    "completed": ("good", "✓"),
+    "combined with a later run": ("good", "→"),
+}
+MANNERS = {"on_time": "On time.", "late": "Late.", "backfill": "Made up.", "backfill_requested": "A backfill."}
+
+
+class _QuarterHour(Func):
+    template = "date_bin('15 minutes', %(expressions)s, 'epoch')"
+    output_field = DateTimeField()
+
+
+class Day(NamedTuple):
+    date: date
+    tone: str
+    mark: str
+    summary: str
+
+
+class Entry(NamedTuple):
+    row: history.Row
+    label: str
+    tone: str
+    why: str
+
+
+def strip(schedule: Schedule, now: datetime) -> list[Day]:
+    zone = ZoneInfo(schedule.timezone)
+    dates = [now.astimezone(zone).date() - timedelta(days=ago) for ago in reversed(range(STRIP_DAYS))]
+    counts: dict[date, Counter[str]] = defaultdict(Counter)
+    for day, kind, count in chain(_runs_by_day(schedule, dates[0]), _other_times_by_day(schedule, dates)):
+        counts[day][kind] += count
+    return [_day(day, counts[day]) for day in dates]
+
+
+def entries(events: list[Event]) -> list[Entry]:
+    rows = [history.row(event) for event in events]
+    runs = Run.objects.in_bulk({row.run for row in rows if row.run})
+    return [_entry(row, runs.get(row.run) if row.run else None) for row in rows]
+
+
+def bounds(schedule: Schedule, day: date) -> tuple[datetime, datetime]:
+    midnight = datetime.combine(day, time())
+    return in_zone(midnight, schedule.timezone), in_zone(midnight + timedelta(days=1), schedule.timezone)
+
+
+def _day(day: date, counts: Counter[str]) -> Day:
+    kinds = [kind for kind in KINDS if counts[kind]]
+    tone, mark = KINDS[kinds[0]] if kinds else ("plain", "·")
+    return Day(day, tone, mark, ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds) or "nothing ran")
+
+
+def _runs_by_day(schedule: Schedule, first: date) -> Iterator[tuple[date, str, int]]:
+    start = bounds(schedule, first)[0]
+    runs = Run.objects.filter(schedule_id=schedule.pk, parent=None, rehearsal=False, created_at__gte=start)
+    # Grouped by quarter hour, not by local day: the database's zone rules may not be ours.
+    for at, status, outcome, count in (
+        runs.annotate(at=_QuarterHour(Coalesce("intended_at", "created_at")))
+        .values_list("at", "status", "outcome")
+        .annotate(Count("pk"))
+    ):
+        yield at.astimezone(ZoneInfo(schedule.timezone)).date(), _kind_of_run(status, outcome), count
+
+
+def _other_times_by_day(schedule: Schedule, dates: list[date]) -> Iterator[tuple[date, str, int]]:
+    """Skipped and coalesced times. A range is spread over the days that it covers."""
+    events, start = history.events(schedule, Outcome.SKIPPED, Outcome.COALESCED), bounds(schedule, dates[0])[0]
+    zone = ZoneInfo(schedule.timezone)
+    for event in chain(events.filter(planned_at__gte=start), events.filter(planned_at__lt=start)[:1]):
+        row = history.row(event)
+        kind = "skipped" if row.outcome == Outcome.SKIPPED else "combined with a later run"
+        first, last = (instant.astimezone(zone).date() for instant in (row.intended_at, row.through))
+        if row.reason == Reason.DAY_OFF:
+            continue
+        if first == last:
+            yield first, kind, row.count
+            continue
+        then = replace(schedule.timetable(), cron=event.data["cron"], zone=row.timezone, starts_at=None, ends_at=None)
+        for day in (day for day in dates if first <= day <= last):
+            opens, closes = bounds(schedule, day)
+            yield day, kind, then.count(max(opens, row.intended_at), min(closes, row.through + INSTANT), working=True)
+
+
+def _kind_of_run(status: str, outcome: str) -> str:
+    if status in Run.ACTIVE:
+        return "in progress"
+    return "partly failed" if outcome == Run.Outcome.PARTIAL else status
+
+
+def _entry(row: history.Row, run: Run | None) -> Entry:
+    if row.outcome == Outcome.ENQUEUED:
+        kind = _kind_of_run(run.status, run.outcome) if run else "completed"
+        label = "Ran" if run is None else run.get_status_display() if run.is_active else capfirst(kind)
+        notes = [MANNERS.get(row.reason, "")]
+        if run and run.waiting_for:
+            notes.append(f"Waiting for {run.get_waiting_for_display()}.")
+        elif run and run.outcome not in ("", Run.Outcome.OK, Run.Outcome.ERROR, Run.Outcome.CANCELLED):
+            notes.append(f"{run.get_outcome_display()}.")
+        return Entry(row, label, KINDS[kind][0], " ".join(notes))
+    if row.outcome == Outcome.COALESCED:
+        return Entry(row, "Combined", "plain", "Covered by a later run.")
+    label = {"skipped": "Skipped", "deferred": "Held back"}.get(row.outcome, "Duplicate")
+    tone = "plain" if row.reason in (Reason.DAY_OFF, Reason.ALREADY_RAN) else "warn"
+    return Entry(row, label, tone, f"{capfirst(wording.CAUSES[row.reason])}.")

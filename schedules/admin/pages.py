@@ -1,0 +1,165 @@
+"""A schedule's own page, its review and its backfill."""
+
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from schedules import backfills, explain, history, lifecycle, preview, standing
+from schedules.admin import fields, outcomes, reach, wording
+from schedules.lifecycle import limits, review
+from schedules.models import RequestedTime, Schedule
+from synapse import clock
+from synapse.accounts import actors
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.errors import Conflict
+from synapse.web.admin.forms import show_refusal
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.scoped import ScopedAdmin
+from workflows import publishing
+
+ROWS_A_PAGE = 20
+
+
+class LookupForm(forms.Form):
+    at = fields.WallTime(label="Why did it run, or not, at", required=False)
+    day = forms.DateField(required=False)
+    page = forms.IntegerField(required=False, min_value=1, max_value=100_000)
+
+    def clean_day(self) -> date | None:
+        day = self.cleaned_data["day"]
+        return day if day and day.year in fields.YEARS else None
+
+
+class ReviewForm(forms.Form):
+    revision = forms.IntegerField()
+
+
+class DisableForm(forms.Form):
+    reason = forms.CharField(
+        required=False, widget=fields.text_box(), help_text="Everyone can read it, and it stays in the audit log."
+    )
+
+
+class RepinForm(forms.Form):
+    version = forms.IntegerField(min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
+
+
+class BackfillForm(forms.Form):
+    start = fields.WallTime(label="From")
+    end = fields.WallTime(label="Up to, but not including")
+
+
+def overview(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule) -> HttpResponse:
+    context = _about(admin, request, schedule, title=schedule.name)
+    if standing.is_readable(schedule):
+        lookup = LookupForm(request.GET)
+        lookup.is_valid()  # A field that is not valid is left out, and shows its error.
+        asked = lookup.cleaned_data
+        context |= {
+            "lookup": lookup,
+            "strip": outcomes.strip(schedule, clock.now()),
+            "waiting_backfill": RequestedTime.objects.filter(schedule_id=schedule.pk).count(),
+            **_history(schedule, asked.get("day"), asked.get("page") or 1),
+        }
+        if asked.get("at"):
+            context["explanation"] = _explanation(schedule, lookup)
+    return render(request, "admin/schedules/overview.html", context)
+
+
+def review_page(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule) -> HttpResponse:
+    actor, form = actor_of(request), ReviewForm(request.POST or None)
+    if form.is_valid():
+        try:
+            lifecycle.enable(actor, schedule, **form.cleaned_data)
+        except Conflict as refusal:
+            messages.error(request, refusal.message)
+            return redirect(request.path)
+        messages.success(request, f"“{schedule}” is enabled.")
+        return redirect(admin.url_of(schedule))
+    context = _about(admin, request, schedule, title=f"Review {schedule}") | review_of(actor, schedule)
+    return render(request, "admin/schedules/review.html", context | {"receipt": request.GET.get("receipt")})
+
+
+def review_of(actor: Actor, schedule: Schedule) -> dict[str, Any]:
+    """What a reviewer must see besides the settings."""
+    version, last = schedule.version_to_run(), schedule.enabled_configuration or {}
+    assert version is not None
+    reviewed = None
+    if last.get("workflow") == schedule.workflow_id and last["version_reviewed"] != version.number:
+        reviewed = schedule.workflow.versions.get(number=last["version_reviewed"])
+    return {
+        "version": version,
+        "when": f"{wording.when(schedule)} ({schedule.timezone}).",
+        "writes": reach.writes(version),
+        "reviewed_version": reviewed,
+        "version_changes": publishing.diff(reviewed, version) if reviewed else [],
+        "obstacle": None if schedule.enabled else review.obstacle_to(actor, schedule),
+    }
+
+
+def backfill_page(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule) -> HttpResponse:
+    """The first submission is a dry run. Confirming sends the range that the dry run showed."""
+    form, result = BackfillForm(request.POST or None), None
+    if form.is_valid():
+        span = {name: fields.in_zone(wall, schedule.timezone) for name, wall in form.cleaned_data.items()}
+        try:
+            result = backfills.request(actor_of(request), schedule, **span, dry_run="confirm" not in request.POST)
+        except (ValidationError, Conflict) as refusal:
+            show_refusal(form, refusal)
+    if result and not result.dry_run:
+        messages.success(request, f"Runs to make up: {result.count:,}. They start as the daily limits leave room.")
+        return redirect(admin.url_of(schedule))
+    context = admin.page_context(request, schedule, title=f"Backfill {schedule}", form=form, result=result)
+    reserved = limits.dollars(result.reserved_usd) if result else ""
+    return render(request, "admin/schedules/backfill.html", context | {"reserved": reserved})
+
+
+def _about(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule, *, title: str) -> dict[str, Any]:
+    actor, latest = actor_of(request), schedule.workflow.latest_version
+    settings = wording.settings(actor, schedule)
+    about: dict[str, Any] = {
+        "title": title,
+        "standing": standing.of(schedule),
+        "settings": settings,
+        "changes": [setting for setting in settings if setting.was is not None],
+        "may_operate": actor.may(Right.OPERATE),
+        "enabler": actors.names([schedule.enabled_by])[schedule.enabled_by],
+    }
+    if standing.is_readable(schedule):
+        shown = preview.of(schedule.timetable(), after=clock.now(), version=schedule.version_to_run())
+        about |= {"preview": shown, "zone": schedule.timezone, "outgrown": limits.warnings(schedule)}
+    if latest and schedule.version and schedule.version != latest:
+        lines = publishing.diff(schedule.version, latest) if actor.may(Right.READ_CONTENT) else []
+        about |= {"newer": latest, "newer_changes": lines}
+    return admin.page_context(request, schedule, **about)
+
+
+def _history(schedule: Schedule, day: date | None, page: int) -> dict[str, Any]:
+    events = history.events(schedule)
+    if day:
+        start, end = outcomes.bounds(schedule, day)
+        earlier = events.filter(planned_at__lt=start, data__has_key="through")[:1]
+        reaching_in = [event.pk for event in earlier if history.row(event).through >= start]
+        events = events.filter(Q(planned_at__gte=start, planned_at__lt=end) | Q(pk__in=reaching_in))
+    found = list(events[(page - 1) * ROWS_A_PAGE : page * ROWS_A_PAGE + 1])
+    return {
+        "entries": outcomes.entries(found[:ROWS_A_PAGE]),
+        "day": day,
+        "newer_page": page - 1,
+        "older_page": page + 1 if len(found) > ROWS_A_PAGE else None,
+    }
+
+
+def _explanation(schedule: Schedule, lookup: LookupForm) -> explain.Explanation | None:
+    try:
+        return explain.at(schedule, fields.in_zone(lookup.cleaned_data["at"], schedule.timezone))
+    except ValidationError as refusal:
+        show_refusal(lookup, refusal)
+        return None

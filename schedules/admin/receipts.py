@@ -1,0 +1,23 @@
+"""The server's half of the receipts that let creating a schedule survive a lost response. See receipts.js."""
+
+import json
+from uuid import UUID, uuid5
+
+from django.http import QueryDict
+from django.utils.crypto import salted_hmac
+
+from synapse.accounts.actors import Actor
+
+NOT_CONFIGURATION = ("csrfmiddlewaretoken", "request_id")
+
+
+def hash_of(actor: Actor, typed: QueryDict) -> str:
+    """Made here because it is keyed: a browser's storage then gives away nothing, even to a good guess."""
+    configuration = sorted(pair for pair in typed.lists() if pair[0] not in NOT_CONFIGURATION)
+    text = json.dumps([actor.organization.pk, actor.label, configuration])
+    return salted_hmac("schedule receipt", text, algorithm="sha256").hexdigest()
+
+
+def request_of(actor: Actor, typed: QueryDict, request_id: UUID) -> UUID:
+    """Bound to the configuration, so that a form reused for another schedule is not taken for a repeat."""
+    return uuid5(request_id, hash_of(actor, typed))

@@ -1,0 +1,155 @@
+"""The list of schedules, and the way to each of their pages. Every change goes through `lifecycle`."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import F, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
+
+from schedules import lifecycle, run_now, standing
+from schedules.admin import bulk_pages, form_pages, pages, wording
+from schedules.models import Schedule
+from schedules.models.schedules import BREAKER
+from schedules.policy.days import INSTANT
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.operations import operation
+from synapse.web.admin.scoped import ScopedAdmin
+
+Page = Callable[..., HttpResponse]
+IS_ENABLED = attrgetter("enabled")
+STATES = {
+    "enabled": ("Enabled", Q(enabled=True)),
+    "disabled": ("Disabled", Q(enabled=False)),
+    "attention": (
+        "Needs attention",
+        Q(set_aside_at__isnull=False)
+        | Q(disabled_by=BREAKER)
+        | Q(enabled=True) & (Q(consecutive_failures__gt=0) | ~Q(deferred_reason="")),
+    ),
+    "outdated": ("Newer version available", Q(version__number__lt=F("workflow__latest_version__number"))),
+}
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, label) for name, (label, _) in STATES.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        chosen = STATES.get(self.value() or "")
+        return queryset.filter(chosen[1]) if chosen else queryset
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(ScopedAdmin):
+    write_right = Right.OPERATE
+    content_fields = ("inputs", "task", "acts_as", "enabled_configuration")
+    list_display = ("name", "state", "when", "next_run", "runs")
+    list_filter = (StateFilter, "workflow")
+    list_select_related = ("workflow__latest_version", "version", "calendar")
+    search_fields = ("name", "key", "workflow__key")
+    ordering = ("name",)
+    actions = ("enable_ticked", "disable_ticked", "repin_ticked")
+
+    class Media:
+        css = {"all": ("schedules/schedules.css",)}
+
+    # The list
+
+    @admin.display(ordering="enabled")
+    def state(self, schedule: Schedule) -> str:
+        now = standing.of(schedule)
+        return format_html('<span class="sch-badge sch-{}" title="{}">{}</span>', now.tone, now.sentence, now.label)
+
+    def when(self, schedule: Schedule) -> str:
+        return format_html('<div>{}<div class="sch-subtle">{}</div></div>', wording.when(schedule), schedule.timezone)
+
+    @admin.display(ordering="next_run_at")
+    def next_run(self, schedule: Schedule) -> str | None:
+        if not (schedule.next_run_at and standing.is_readable(schedule)):
+            return None
+        upcoming = schedule.timetable().next_working(schedule.next_run_at - INSTANT)
+        return wording.local(upcoming, schedule.timezone) if upcoming else None
+
+    @admin.display(description="Workflow", ordering="workflow__key")
+    def runs(self, schedule: Schedule) -> str:
+        pinned, latest = schedule.version, schedule.workflow.latest_version
+        version = f"Version {pinned.number}" if pinned else "Always the latest"
+        newer = f"; {latest.number} is available" if pinned and latest and latest != pinned else ""
+        return format_html('<div>{}<div class="sch-subtle">{}{}</div></div>', schedule.workflow, version, newer)
+
+    @admin.action(description="Review and enable", permissions=["change"])
+    def enable_ticked(self, request: HttpRequest, ticked: QuerySet) -> HttpResponse | None:
+        return bulk_pages.enable(self, request, ticked)
+
+    @admin.action(description="Disable", permissions=["change"])
+    def disable_ticked(self, request: HttpRequest, ticked: QuerySet) -> HttpResponse | None:
+        return bulk_pages.disable(self, request, ticked)
+
+    @admin.action(description="Move to the latest version", permissions=["change"])
+    def repin_ticked(self, request: HttpRequest, ticked: QuerySet) -> HttpResponse | None:
+        return bulk_pages.repin(self, request, ticked)
+
+    # Pages
+
+    def get_urls(self) -> list[URLPattern]:
+        parts = {"preview_part": form_pages.preview_part, "workflow_part": form_pages.workflow_part}
+        parts["receipt"] = form_pages.receipt
+        mine = {"edit": form_pages.form_page, "review": pages.review_page, "backfill": pages.backfill_page}
+        return [
+            *(self.route(f"form/{name}/", require_POST(self._guarded(view)), name) for name, view in parts.items()),
+            *(self.route(f"<str:object_id>/{name}/", self._guarded(view), name) for name, view in mine.items()),
+            *super().get_urls(),
+        ]
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._guarded(form_pages.form_page)(request)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._guarded(pages.overview, Right.READ)(request, object_id)
+
+    def _guarded(self, page: Page, right: Right = Right.OPERATE) -> Page:
+        def view(request: HttpRequest, object_id: str | None = None) -> HttpResponse:
+            actor_of(request).require(right)
+            if object_id is None:
+                return page(self, request)
+            if schedule := self.get_object(request, object_id):
+                return page(self, request, schedule)
+            raise Http404
+
+        return view
+
+    # Buttons
+
+    @operation("Run now", Right.OPERATE, question="Start a run now? It counts against today's limits.", when=IS_ENABLED)
+    def run_now(self, actor: Actor, schedule: Schedule) -> str:
+        return f"{run_now.start(actor, schedule)} is queued."
+
+    @operation(
+        "Disable",
+        Right.OPERATE,
+        question="Nothing new starts until it is enabled again. Runs that have begun go on.",
+        form=pages.DisableForm,
+        when=IS_ENABLED,
+    )
+    def disable(self, actor: Actor, schedule: Schedule, reason: str) -> str:
+        return f"“{lifecycle.disable(actor, schedule, reason=reason)}” is disabled."
+
+    @operation("Move to this version", Right.OPERATE, form=pages.RepinForm, when=lambda schedule: False)
+    def repin(self, actor: Actor, schedule: Schedule, version: int) -> HttpResponse:
+        """Its button is beside the diff, not among the others."""
+        return redirect(self.url_of(lifecycle.edit(actor, schedule, {"version": version}), "review"))
+
+    @operation("Delete", Right.OPERATE, question="It stops for good. Its runs and audit records are kept.")
+    def delete(self, actor: Actor, schedule: Schedule) -> HttpResponse:
+        lifecycle.delete(actor, schedule)
+        return redirect("admin:schedules_schedule_changelist")

@@ -1,0 +1,113 @@
+"""A schedule's settings in an administrator's words, for the form and for the pages that show them."""
+
+import json
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from schedules import preview, standing
+from schedules.lifecycle import configuration, limits
+from schedules.models import Schedule
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+
+LABELS = {
+    "name": "Name",
+    "description": "Description",
+    "key": "Key",
+    "workflow": "Workflow",
+    "version": "Version",
+    "inputs": "Inputs",
+    "task": "Task",
+    "tenant": "For tenant",
+    "acts_as": "Acts as end user",
+    "cron": "Cron expression",
+    "timezone": "Time zone",
+    "starts_at": "Not before",
+    "ends_at": "Not after",
+    "calendar": "Days off",
+    "on_day_off": "If a run falls on a day off",
+    "jitter": "Spread starts over",
+    "catch_up": "If a run is missed",
+    "grace": "Counts as missed after",
+    "stale_after": "Too late to be useful after",
+    "max_window": "One catch-up run covers at most",
+    "max_backfill": "Most missed runs to make up",
+    "overlap": "If the last run is still going",
+    "max_concurrent_runs": "Most runs at once",
+    "max_failures": "Failures in a row to put up with",
+    "max_daily_runs": "Most runs a day",
+    "reserve_tokens": "Tokens counted per run",
+    "daily_tokens": "Most tokens counted a day",
+    "reserve_usd": "Dollars counted per run",
+    "daily_usd": "Most dollars counted a day",
+}
+_WORKED_OUT = "Leave empty for room for twice the busiest day."
+HELP = {
+    "key": "Optional. The name that configuration files use.",
+    "version": "A pinned version stays as it is when a newer one is published.",
+    "task": "Optional. The first message of each run's conversation.",
+    "tenant": "The tenant's key, if the workflow runs for one.",
+    "acts_as": "The end user's id. Runs use that person's memory, documents and budget.",
+    "cron": "Minute, hour, day of the month, month, weekday. The choices above fill it in.",
+    "timezone": "Type a city to search.",
+    "starts_at": "In the schedule's time zone.",
+    "ends_at": "In the schedule's time zone.",
+    "jitter": "Delays each run by up to this long, such as 10m, so that schedules do not all start together.",
+    "grace": "A length of time, such as 90s, 5m, 2h or 7d.",
+    "stale_after": "Older runs are skipped. Leave empty to run however late.",
+    "max_failures": "One more, and the schedule disables itself and raises an alert.",
+    "max_daily_runs": _WORKED_OUT,
+    "daily_tokens": _WORKED_OUT,
+    "daily_usd": _WORKED_OUT,
+}
+
+
+class Setting(NamedTuple):
+    label: str
+    value: str
+    was: str | None  # When it was last enabled, if that differs.
+
+
+def settings(actor: Actor, schedule: Schedule) -> list[Setting]:
+    """Everything that a review vouches for, as far as this person may read it."""
+    now, before = configuration.of(schedule), schedule.enabled_configuration
+    changed = configuration.differences(before, now) if before else []
+    zone = zone_of(schedule)
+    hidden = () if actor.may(Right.READ_CONTENT) else configuration.CONTENT
+    return [
+        Setting(label, _spell(name, now, zone), _spell(name, before, zone) if before and name in changed else None)
+        for name, label in LABELS.items()
+        if name in now and name not in hidden
+    ]
+
+
+def zone_of(schedule: Schedule) -> str:
+    return schedule.timezone if standing.is_readable(schedule) else "UTC"
+
+
+def when(schedule: Schedule) -> str:
+    return preview.describe(schedule.timetable()) if standing.is_readable(schedule) else schedule.cron
+
+
+def local(instant: datetime, zone: str) -> str:
+    return f"{instant.astimezone(ZoneInfo(zone)):%a %-d %b %Y, %H:%M %Z}"
+
+
+def _spell(name: str, values: dict[str, Any], zone: str) -> str:
+    value = values.get(name)
+    field: Any = Schedule._meta.get_field(name)
+    if name == "version":
+        return f"Version {value}" if value else "Always the latest"
+    if value in (None, "", {}):
+        return "None"
+    if name == "inputs":
+        return "\n".join(f"{key}: {json.dumps(each, ensure_ascii=False)}" for key, each in value.items())
+    if name in ("starts_at", "ends_at"):
+        return local(datetime.fromisoformat(value), zone)
+    if name.endswith("_usd"):
+        return limits.dollars(Decimal(value))
+    if field.is_relation:
+        return field.related_model.objects.filter(pk=value).values_list("key", flat=True).first() or "Since deleted"
+    return f"{value:,}" if isinstance(value, int) else dict(field.choices or ()).get(value, value)

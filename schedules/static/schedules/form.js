@@ -1,0 +1,63 @@
+// The schedule form. The server renders every part, so the preview comes from the code that fires.
+
+import * as presets from "./presets.js";
+import { requestIdFor } from "./receipts.js";
+
+const form = document.getElementById("schedule-form");
+const PAUSE_IN_TYPING_MS = 200;
+const CHANGES_THE_PREVIEW = "#presets *, [name=cron], [name=timezone], [name$=_at], [name=calendar], [name=on_day_off]";
+
+async function ask(url, typed = new FormData(form)) {
+  const response = await fetch(url, { method: "POST", body: typed, redirect: "manual" }).catch(() => null);
+  document.getElementById("unreachable").hidden = Boolean(response?.ok);
+  return response?.ok ? response : null;
+}
+
+// Answers can overtake each other, and only the one to the newest question is shown.
+function refresher(id, url) {
+  let newest = 0;
+  return async (typed) => {
+    const mine = ++newest;
+    const html = await (await ask(url, typed))?.text();
+    if (html !== undefined && mine === newest) document.getElementById(id).innerHTML = html;
+  };
+}
+
+const refreshPreview = refresher("preview", form.dataset.previewUrl);
+const refreshWorkflow = refresher("workflow-part", form.dataset.workflowUrl);
+
+function revealIdentity() {
+  if (form.querySelector("[data-needs-identity]")) document.getElementById("identity").open = true;
+}
+
+let typing;
+form.addEventListener("input", ({ target }) => {
+  if (!target.matches(CHANGES_THE_PREVIEW)) return;
+  clearTimeout(typing);
+  typing = setTimeout(() => refreshPreview(), PAUSE_IN_TYPING_MS);
+});
+
+form.addEventListener("change", async ({ target }) => {
+  if (!target.matches("[name=workflow], [name=version]")) return;
+  const typed = new FormData(form);
+  if (target.name === "workflow") typed.delete("version");
+  await refreshWorkflow(typed);
+  if (target.name === "version") form.elements.version?.focus();
+  revealIdentity();
+  refreshPreview();
+});
+
+if (form.dataset.receiptUrl) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const offered = await (await ask(form.dataset.receiptUrl))?.json();
+    if (!offered) return;
+    form.elements.request_id.value = requestIdFor(offered);
+    form.submit();
+  });
+}
+
+presets.connect(document.getElementById("presets"), form.elements.cron);
+revealIdentity();
+refreshPreview();
+form.querySelector(".errors :is(input, select, textarea)")?.focus();
