@@ -90,8 +90,8 @@ def _shortfalls(spans: Sequence[_Span]) -> Iterator[Finding]:
         if span.expected - ran > wish.missing_allowed and len(missing := _missing(span)) > wish.missing_allowed:
             yield watch.finding(
                 span.schedule,
-                f"has no run for {len(missing):,} of its {span.expected:,} planned times in the last "
-                f"{durations.spell(wish.expected_over)}. The latest was {wording.instant(max(missing))}.",
+                f"is missing {len(missing):,} of {span.expected:,} expected runs in the last "
+                f"{durations.spell(wish.expected_over)}. The latest was due {wording.instant(max(missing))}.",
             )
 
 

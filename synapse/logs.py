@@ -23,7 +23,13 @@ def configuration(*, style: str, level: str) -> dict[str, Any]:
         "formatters": {"structured": {"()": Formatter, "as_json": style == "json"}},
         "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "structured"}},
         "root": {"handlers": ["console"], "level": "WARNING"},
-        "loggers": {"django": {"handlers": [], "level": "WARNING"}} | {name: {"level": level} for name in OURS},
+        "loggers": {
+            **{name: {"level": level} for name in OURS},
+            # Django's warnings and the access log quote paths, and an invitation's path is a credential.
+            "django": {"handlers": [], "level": "ERROR"},
+            "gunicorn.access": {"handlers": [], "level": "WARNING"},
+            "gunicorn.error": {"handlers": [], "level": "INFO", "propagate": True},
+        },
     }
 
 

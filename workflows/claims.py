@@ -1,5 +1,6 @@
 """A worker's hold on a run: claiming it, renewing the lease, and every way of letting go."""
 
+import logging
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from synapse import clock
 from workflows import hints, runs
 from workflows.interruptions import HandBack, LeaseLost, Suspend
 from workflows.models import Run, RunPayload
+
+logger = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
 WORKER = "system:worker"
@@ -126,6 +129,7 @@ def finish(held: Claim, outcome: Run.Outcome, *, output: Any = None, error: str 
                 [payload], update_conflicts=True, unique_fields=["run"], update_fields=["output"]
             )
         runs.end(held.still_held(), outcome, by=WORKER, now=clock.now(), error=error, code=code)
+    logger.info("A run ended: %s.", code or outcome)
 
 
 def suspend(held: Claim, wait: Suspend) -> None:

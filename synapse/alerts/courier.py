@@ -73,6 +73,8 @@ def _still_news(notice: Notice) -> list[Alert]:
     alerts = Alert.objects.filter(pk__in=notice.alert_ids).select_related("tenant").order_by("pk")
     if notice.kind == Kind.APPROVAL_REQUESTED:
         return list(alerts.filter(status=Alert.Status.OPEN))
+    if notice.to not in notice.channel.recipients():
+        return []
     if notice.news == Alert.Status.RESOLVED:
         back = Alert.objects.filter(
             status=Alert.Status.OPEN, kind=notice.kind, organization=OuterRef("organization"), cause=OuterRef("cause")

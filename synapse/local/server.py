@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
 from gunicorn.app.base import BaseApplication
 
@@ -19,6 +20,7 @@ class Server(BaseApplication):
             "threads": THREADS,
             "loglevel": "warning" if quiet else "info",
             "preload_app": True,
+            "logconfig_dict": settings.LOGGING,
             # It would be made in the user's home, which a container has not got and two servers would share.
             "control_socket_disable": True,
         }

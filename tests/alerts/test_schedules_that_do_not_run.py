@@ -13,7 +13,7 @@ def test_times_that_were_skipped_are_missing_until_they_leave_the_period(enabled
     tick_at("10:30")
     watch()
     [alert] = open_alerts("runs_missing")
-    assert "no run for 2 of its 2 planned times in the last 3h" in alert.summary
+    assert "missing 2 of 2 expected runs in the last 3h" in alert.summary
 
     for hour in ("11", "12", "13"):
         tick_at(f"{hour}:01")

@@ -6,7 +6,7 @@ from standardwebhooks import Webhook
 
 from schedules.models import Schedule
 from synapse.alerts import courier
-from synapse.alerts.models import Alert, Notice
+from synapse.alerts.models import Alert, AlertChannel, Notice
 from tests.support.alerts import Hook, make_channel, open_alerts, watch
 from tests.support.http import Reply, drop
 from tests.support.ticking import many_enabled
@@ -90,6 +90,16 @@ def test_a_dead_channel_or_address_holds_up_no_other(trouble, organization, hook
     trouble()
     watch()
     assert (hook.heard(KIND), smtp_server.recipients) == ([("raised", 1)], ["ops@example.com"])
+
+
+def test_an_address_taken_off_a_channel_is_not_tried_again(trouble, mailbox, clock):
+    mailbox.on("RCPT", "450 Full", "250 OK")
+    trouble()
+    watch()
+    AlertChannel.objects.update(to=["new@example.com"])
+    clock.advance("1m")
+    watch()
+    assert (mailbox.recipients, Notice.objects.get().status) == ([], "dropped")
 
 
 def test_the_end_of_an_alert_never_arrives_before_its_start(trouble, hook, clock, http_server):

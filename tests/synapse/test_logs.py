@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from schedules.models import Schedule
 from synapse import logs
+from synapse.local import ports
 from tests.support.alerts import make_channel, watch
 from tests.support.http import Reply
 from workflows.dispatcher import Dispatcher
@@ -60,6 +61,12 @@ def test_even_debug_leaves_libraries_at_warning():
     assert (configured["root"]["level"], configured["loggers"]["workflows"]["level"]) == ("WARNING", "DEBUG")
     with pytest.raises(ImproperlyConfigured, match="SYNAPSE_LOG_LEVEL"):
         logs.configuration(style="json", level="loud")
+
+
+def test_the_web_servers_own_lines_are_json_too(processes):
+    web = processes.start("web", "--bind", f"127.0.0.1:{ports.unused()}", env={"WEB_CONCURRENCY": 1})
+    web.wait_for_output("Booting worker")
+    assert json.loads(web.output.splitlines()[0])["logger"] == "gunicorn.error"
 
 
 def test_a_quiet_tick_imports_neither_structlog_nor_prometheus(processes):

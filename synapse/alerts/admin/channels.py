@@ -5,6 +5,7 @@ from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
+from django.utils.html import escape
 from unfold import widgets
 
 from synapse.accounts.actors import Actor
@@ -25,7 +26,7 @@ def _setting(name: str) -> forms.Field:
     if isinstance(field, forms.ChoiceField):
         return forms.ChoiceField(choices=field.choices, required=False, widget=widgets.UnfoldAdminSelectWidget)
     return forms.CharField(
-        label=field.label, help_text=field.help_text, required=False, widget=widgets.UnfoldAdminTextInputWidget
+        label=field.label, help_text=escape(field.help_text), required=False, widget=widgets.UnfoldAdminTextInputWidget
     )
 
 
