@@ -82,8 +82,10 @@ def _count(timetable: Timetable, start: datetime, end: datetime) -> int:
 
 def _shortfalls(spans: Sequence[_Span]) -> Iterator[Finding]:
     with connection.cursor() as cursor:
-        columns = [[each.schedule.pk for each in spans], [each.start for each in spans], [each.end for each in spans]]
-        cursor.execute(_COUNT_RUNS, columns)
+        cursor.execute(
+            _COUNT_RUNS,
+            [[each.schedule.pk for each in spans], [each.start for each in spans], [each.end for each in spans]],
+        )
         counts = [count for (count,) in cursor.fetchall()]
     for span, ran in zip(spans, counts, strict=True):
         wish = preferences.read(span.schedule.alerts)
