@@ -227,6 +227,7 @@ WATCHDOG: dict[str, Any] = {
         "schedules.watch.deferred_too_long",
         "schedules.missing_runs.fewer_than_expected",
         "workflows.watch.endings.run_failed",
+        "workflows.watch.endings.tenant_missed",
         "workflows.watch.endings.empty_despite_activity",
         "workflows.watch.endings.empty_in_a_row",
         "workflows.watch.waits.queue_stalled",

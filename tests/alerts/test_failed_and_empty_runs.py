@@ -1,11 +1,11 @@
 import pytest
-from tests.support.workflows import state, work
 
 from schedules.models import Schedule
 from synapse.accounts.models import Tenant
 from tests.support.alerts import open_alerts, statuses, watch
 from tests.support.http import Reply
 from tests.support.ticking import finish, make_enabled
+from tests.support.workflows import state, work
 from workflows import claims, retries, runner
 from workflows.models import Run
 
@@ -147,3 +147,12 @@ def test_a_schedule_can_ask_to_hear_of_empty_results_in_a_row_for_each_tenant(di
         work()
         watch()
         assert tenants("empty_in_a_row") == expected
+
+
+def test_a_tenant_skipped_as_too_late_alerts_until_it_is_served(digest, tick_at):
+    make_enabled(digest, "0 * * * *", stale_after="10m")
+    for when, expected in [("09:30", ["ash", "elm"]), ("10:01", [])]:
+        tick_at(when)
+        work()
+        watch()
+        assert sorted(tenants("tenant_missed")) == expected

@@ -1032,7 +1032,7 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(
                 condition=models.Q(
-                    models.Q(("status", "failed"), ("outcome", "empty"), _connector="OR"),
+                    models.Q(("status", "failed"), ("outcome__in", ["empty", "skipped"]), _connector="OR"),
                     ("watched_attempt__lt", models.F("attempt")),
                 ),
                 fields=["finished_at"],

@@ -11,7 +11,7 @@ from workflows.models.workflows import Version, Workflow
 # A tick writes runs by the thousand, and a foreign key's trigger or index would cost it more than the row does.
 _LIGHT: dict[str, Any] = {"db_constraint": False, "db_index": False, "related_name": "+"}
 
-UNWATCHED = (Q(status="failed") | Q(outcome="empty")) & Q(watched_attempt__lt=models.F("attempt"))
+UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watched_attempt__lt=models.F("attempt"))
 
 
 class Run(models.Model):
@@ -81,7 +81,7 @@ class Run(models.Model):
     calling = models.BigIntegerField(null=True)  # The capped connection of which it holds a place.
     worked_seconds = models.FloatField(db_default=0)
     purged = models.BooleanField(db_default=False)  # Retention or an erasure has removed its content.
-    watched_attempt = models.IntegerField(db_default=-1)  # The last whose failure or empty result the watchdog saw.
+    watched_attempt = models.IntegerField(db_default=-1)  # The last whose UNWATCHED ending the watchdog has seen.
 
     created_at = models.DateTimeField()
     started_at = models.DateTimeField(null=True)

@@ -1,4 +1,4 @@
-"""Runs that failed or came out empty. A cause is a series of runs: one schedule's or workflow's, for one tenant.
+"""Runs that failed, were skipped or were empty. A cause is one schedule's or workflow's series of runs for a tenant.
 
 Each ending is read once, from an index of those not yet seen, so the size of history does not matter.
 """
@@ -39,6 +39,17 @@ def run_failed(now: datetime) -> Survey:
         return f"A run of the {subjects.title(run, wish)} failed ({(run.error_code or run.outcome).replace('_', ' ')})."
 
     return Survey(_news(Q(status=Run.Status.FAILED), describe, now), _over(Kind.RUN_FAILED, Q(), now))
+
+
+@check(Kind.TENANT_MISSED)
+def tenant_missed(now: datetime) -> Survey:
+    """The fan-out's parent ran, so the count of missing runs cannot see this."""
+
+    def describe(run: Run, wish: Preferences) -> str | None:
+        summary = f"A run of the {subjects.title(run, wish)} was skipped, because it was too late."
+        return summary if run.error_code == "stale" else None
+
+    return Survey(_news(Q(outcome=Run.Outcome.SKIPPED), describe, now), _over(Kind.TENANT_MISSED, Q(), now))
 
 
 @check(Kind.EMPTY_DESPITE_ACTIVITY)

@@ -13,6 +13,7 @@ class Kind(models.TextChoices):
     SCHEDULE_DISABLED = "schedule_disabled", "Schedule disabled itself"
     SCHEDULE_SET_ASIDE = "schedule_set_aside", "Schedule set aside"
     RUNS_MISSING = "runs_missing", "Fewer runs than expected"
+    TENANT_MISSED = "tenant_missed", "Tenant missed its run"
     CLOCK_SILENT = "clock_silent", "Clock silent"
     QUEUE_STALLED = "queue_stalled", "Queue not draining"
     DEFERRED_TOO_LONG = "deferred_too_long", "Deferred too long"
