@@ -7,7 +7,7 @@ PRICES = ("input_usd_per_million", "output_usd_per_million")
 
 
 @pytest.fixture
-def register(api, organization):
+def register(api, organization, clock):
     def post(name, config, kind="model", **fields):
         Connection.objects.create(organization=organization, key="ai", kind=kind, config=config)
         return api.post(URL, {"key": "default", "connection": "ai", "name": name, **fields})
@@ -21,7 +21,7 @@ def register(api, organization):
         ("gpt-4o-mini", {"provider": "openai"}, ["0.15", "0.60"]),
         ("gpt-4o-mini", {"provider": "openai", "url": "https://api.openai.com/v1"}, ["0.15", "0.60"]),
         ("claude-haiku-4-5", {"provider": "anthropic"}, ["1.00", "5.00"]),
-        ("gemini-2.5-pro", {"provider": "google"}, ["2.50", "15.00"]),  # The rates for long prompts.
+        ("gemini-3.1-pro-preview", {"provider": "google"}, ["4.00", "18.00"]),  # The rates for long prompts.
         ("gpt-4o-mini", {"provider": "openai", "url": "http://127.0.0.1:9/v1"}, [None, None]),
         ("our-deployment", {"provider": "azure", "url": "http://127.0.0.1:9"}, [None, None]),
     ],
