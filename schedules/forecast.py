@@ -45,6 +45,18 @@ class Forecast:
     budgets: list[Risk] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def summary(self) -> str:
+        runs = f"{self.runs:,} run{'s' * (self.runs != 1)}"
+        runs += f" and about {self.child_runs:,} for tenants" if self.child_runs else ""
+        if not self.cost_ceiling_usd:
+            return f"{runs}, with nothing spent on models."
+        each, in_all = pricing.spell(self.run_ceiling_usd), pricing.spell(self.cost_ceiling_usd)
+        most = f"{runs}, at most {each} each: {in_all} in all."
+        if self.expected_usd is None:
+            return most
+        return f"{most} At what recent runs cost, about {pricing.spell_roughly(self.expected_usd)}."
+
 
 def of(schedule: Schedule) -> Forecast:
     """As if it were enabled now, and every run ended before the next."""
@@ -153,7 +165,5 @@ def _warning(budget: Budget, day: date) -> str:
     limits += [] if budget.limit_tokens is None else [f"{budget.limit_tokens:,} tokens"]
     named = f'"{budget.key}" ({" and ".join(limits)} {budget.get_period_display().lower()})'
     if budget.scope == Scope.END_USER:
-        return (
-            f"It could use up the end user's allowance {named} on {day.day} {day:%B}, leaving them none of their own."
-        )
+        return f"It could use up the end user's allowance {named} on {day.day} {day:%B}, leaving nothing for them."
     return f"The budget {named} could run out on {day.day} {day:%B}."

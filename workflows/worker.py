@@ -1,6 +1,7 @@
 """The Celery worker. A thread of its own feeds the pool from Postgres, so the state of Redis never holds up a run."""
 
 import os
+import resource
 import signal
 import threading
 import time
@@ -14,9 +15,19 @@ from synapse.celery import WAKE, app
 from workflows.dispatcher import Dispatcher
 
 EXIT_SECONDS = 2
+OPEN_FILES = 8192
+
+
+def _allow_many_open_files() -> None:
+    """A call out holds four (its event loop's and its socket), and the usual soft limit is 1,024, or 256 on macOS."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def run(*, concurrency: int, drain: bool, grace_seconds: float) -> None:
+    _allow_many_open_files()
     dispatcher = Dispatcher(
         lambda job: worker.pool.apply_async(job, (), {}), concurrency=concurrency, grace_seconds=grace_seconds
     )

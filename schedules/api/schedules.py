@@ -8,8 +8,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from schedules import backfills, explain, history, lifecycle, preview, run_now
-from schedules.api import messages
+from schedules import backfills, explain, forecast, history, lifecycle, preview, run_now
+from schedules.api import forecasts, messages
 from schedules.api.serializers import ScheduleSerializer
 from schedules.models import Schedule
 from schedules.timetable import Timetable
@@ -115,6 +115,12 @@ class ScheduleViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.D
         """Why it ran, or did not, at any instant."""
         explanation = explain.at(self.get_object(), self.validated(messages.ExplainQuerySerializer)["at"])
         return Response(self.shown(messages.ExplanationSerializer, explanation))
+
+    @extend_schema(responses=forecasts.ForecastSerializer)
+    @action(detail=True)
+    def forecast(self, request: Request, id: str) -> Response:
+        """The runs and the cost ceiling of the next 30 days, and the budgets that could run out."""
+        return Response(self.shown(forecasts.ForecastSerializer, forecast.of(self.get_object())))
 
     @extend_schema(responses=messages.NewerVersionSerializer)
     @action(detail=True, right=Right.READ_CONTENT)
