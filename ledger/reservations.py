@@ -105,7 +105,8 @@ class _Shortfall(NamedTuple):
         return self.needed > self.allowed - self.spent
 
     def explain(self) -> str:
-        needed, left, allowed = map(self._spell, (self.needed, max(self.allowed - self.spent, 0), self.allowed))
+        needed, allowed = self._spell(self.needed), self._spell(self.allowed)
+        left = self._spell(max(self.allowed - self.spent, Decimal(0)))
         if self.budget_id is None:
             limit = f"the run has {left} left of its max_cost_usd of {allowed}"
         else:

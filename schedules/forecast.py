@@ -15,7 +15,7 @@ from schedules.models import Schedule
 from schedules.policy import quota
 from schedules.policy.terms import Progress
 from synapse import clock
-from synapse.accounts.models import Tenant
+from synapse.accounts.models import EndUser, Tenant
 from workflows.definition import Definition
 from workflows.llm import ceilings
 
@@ -114,8 +114,13 @@ def _each_day_once(runs_by_day: Counter[date], last_served: date) -> Counter[dat
     return children
 
 
+def _end_user(schedule: Schedule) -> EndUser | None:
+    return schedule.acts_as
+
+
 def _tenants(schedule: Schedule, definition: Definition) -> set[int]:
-    own = schedule.tenant_id or (schedule.acts_as.tenant_id if schedule.acts_as else None)
+    user = _end_user(schedule)
+    own = schedule.tenant_id or (user.tenant_id if user else None)
     if definition.fan_out is None:
         return {own} if own else set()
     chosen = Tenant.objects.filter(organization=schedule.organization_id, attributes__contains=definition.fan_out.where)
@@ -124,7 +129,7 @@ def _tenants(schedule: Schedule, definition: Definition) -> set[int]:
 
 def _standings(schedule: Schedule, tenants: set[int], now: datetime) -> list[tuple[Budget, Standing]]:
     """Each budget that applies, with whichever of the schedule's subjects is nearest to its limit."""
-    user = schedule.acts_as
+    user = _end_user(schedule)
     subjects: dict[str, set] = {
         Scope.ORGANIZATION: {schedule.organization_id},
         Scope.COST_CENTER: {user and user.cost_center_id},

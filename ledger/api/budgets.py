@@ -78,7 +78,7 @@ class BudgetViewSet(ConfigurationViewSet):
         budget = self.get_object()
         if budget.scope == Scope.END_USER:
             self.actor.require(Right.READ_CONTENT)
-        used = [each for each in reports.standings(budget, now=clock.now()) if each.subject_id != EACH]
+        used: Any = [each for each in reports.standings(budget, now=clock.now()) if each.subject_id != EACH]
         page: Any = self.paginate_queryset(used)
         keys = subjects.keys(budget.organization, budget.scope, [each.subject_id for each in page])
         return self.get_paginated_response(StandingSerializer(page, many=True, context={"keys": keys}).data)

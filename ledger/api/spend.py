@@ -61,6 +61,5 @@ class SpendViewSet(ScopedViewSet):
         statement = showback.statement(self.actor, **self.validated(SpendQuerySerializer))
         if request.accepted_renderer.format == "csv":
             return downloads.csv_of(statement)
-        return self.get_paginated_response(
-            self.shown(SpendSerializer, self.paginate_queryset(statement.lines), many=True)
-        )
+        lines: Any = statement.lines
+        return self.get_paginated_response(self.shown(SpendSerializer, self.paginate_queryset(lines), many=True))

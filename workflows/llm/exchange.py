@@ -45,7 +45,8 @@ class Exchange:
     def prepare(self, request: Request) -> int:
         """The size of the request's body in bytes. Nothing has been sent."""
         self._call = self._runner.get_loop().create_task(self._make(request))
-        self._runner.run(asyncio.wait([self._size, self._call], return_when=asyncio.FIRST_COMPLETED))
+        held_or_failed: list[asyncio.Future[Any]] = [self._size, self._call]
+        self._runner.run(asyncio.wait(held_or_failed, return_when=asyncio.FIRST_COMPLETED))
         if not self._size.done():
             raise self._failure(self._call.exception())
         return self._size.result()
