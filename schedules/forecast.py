@@ -45,18 +45,6 @@ class Forecast:
     budgets: list[Risk] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    @property
-    def summary(self) -> str:
-        runs = f"{self.runs:,} run{'s' * (self.runs != 1)}"
-        runs += f" and about {self.child_runs:,} for tenants" if self.child_runs else ""
-        if not self.cost_ceiling_usd:
-            return f"{runs}, with nothing spent on models."
-        each, in_all = pricing.spell(self.run_ceiling_usd), pricing.spell(self.cost_ceiling_usd)
-        most = f"{runs}, at most {each} each: {in_all} in all."
-        if self.expected_usd is None:
-            return most
-        return f"{most} At what recent runs cost, about {pricing.spell_roughly(self.expected_usd)}."
-
 
 def of(schedule: Schedule) -> Forecast:
     """As if it were enabled now, and every run ended before the next."""

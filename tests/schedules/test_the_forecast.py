@@ -99,14 +99,11 @@ def test_recent_runs_give_an_expected_cost(planned, organization):
     assert forecast.of(schedule).expected_usd == Decimal("0.60")
 
 
-def test_the_api_and_the_review_page_show_it_before_enabling(planned, organization, api_as, admin_as):
+def test_the_api_shows_it_before_enabling(planned, organization, api_as):
     schedule = planned()
     make_budget(organization, period="month", usd=2, key="monthly")
 
     shown = api_as("viewer").get(f"/api/v1/schedules/{schedule.pk}/forecast/").json()
-    page = admin_as("operator").get(f"/admin/schedules/schedule/{schedule.pk}/review/").text
 
     assert (shown["runs"], shown["cost_ceiling_usd"], shown["expected_usd"]) == (30, "6.00", None)
     assert shown["budgets"][0]["could_run_out_on"] == "2027-01-14"
-    assert "30 runs, at most $0.20 each: $6.00 in all." in page
-    assert "could run out on 14 January" in page
