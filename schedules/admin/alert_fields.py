@@ -22,8 +22,9 @@ THRESHOLDS = {
 
 def of(organization: Organization) -> dict[str, forms.Field]:
     channels = AlertChannel.objects.filter(organization=organization).order_by("key").values_list("key", "key")
+    hint = "With none ticked, they go where all other alerts go." if channels else "There is no alert channel yet."
     return {
-        "channels": _ticks("Send its alerts to", channels, "With none ticked, they go where all other alerts go."),
+        "channels": _ticks("Send its alerts to", channels, hint),
         "mute": _ticks("Do not alert about", [(kind.value, kind.label) for kind in preferences.MUTABLE], ""),
         **{name: _threshold(name, label) for name, label in THRESHOLDS.items()},
     }

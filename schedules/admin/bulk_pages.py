@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from schedules.admin import pages, wording
@@ -59,7 +59,7 @@ def _ask(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked, verb: str, **
     return render(request, "admin/schedules/bulk.html", admin.admin_site.each_context(request) | context)
 
 
-def _do(request: HttpRequest, done: str, change: Callable[[], list[Schedule]]) -> None:
+def _do(request: HttpRequest, done: str, change: Callable[[], list[Schedule]]) -> HttpResponse:
     try:
         changed = change()
     except Conflict as refusal:
@@ -68,6 +68,7 @@ def _do(request: HttpRequest, done: str, change: Callable[[], list[Schedule]]) -
         messages.error(request, " ".join(refusal.messages))
     else:
         messages.success(request, f"{done} {len(changed)} schedule{pluralize(changed)}.")
+    return redirect(request.get_full_path())
 
 
 def _ids(ticked: Ticked) -> list[UUID]:

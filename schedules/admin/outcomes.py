@@ -26,12 +26,17 @@ KINDS = {
     "failed": ("bad", "✕"),
     "partly failed": ("bad", "✕"),
     "skipped": ("warn", "↷"),
-    "cancelled": ("warn", "⊘"),
+    "cancelled": ("warn", "!"),
     "in progress": ("info", "…"),
     "completed": ("good", "✓"),
     "combined with a later run": ("good", "→"),
 }
-MANNERS = {"on_time": "On time.", "late": "Late.", "backfill": "Made up.", "backfill_requested": "A backfill."}
+MANNERS = {
+    "on_time": "Started on time.",
+    "late": "Started late.",
+    "backfill": "Made up.",
+    "backfill_requested": "A backfill.",
+}
 
 
 class _QuarterHour(Func):
@@ -51,6 +56,7 @@ class Entry(NamedTuple):
     label: str
     tone: str
     why: str
+    error: str = ""  # The run's, which is content.
 
 
 def strip(schedule: Schedule, now: datetime) -> list[Day]:
@@ -125,7 +131,7 @@ def _entry(row: history.Row, run: Run | None) -> Entry:
             notes.append(f"Waiting for {run.get_waiting_for_display()}.")
         elif run and run.outcome not in ("", Run.Outcome.OK, Run.Outcome.ERROR, Run.Outcome.CANCELLED):
             notes.append(f"{run.get_outcome_display()}.")
-        return Entry(row, label, KINDS[kind][0], " ".join(notes))
+        return Entry(row, label, KINDS[kind][0], " ".join(notes), run.error if run else "")
     if row.outcome == Outcome.COALESCED:
         return Entry(row, "Combined", "plain", "Covered by a later run.")
     label = {"skipped": "Skipped", "deferred": "Held back"}.get(row.outcome, "Duplicate")

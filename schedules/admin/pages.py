@@ -129,6 +129,7 @@ def _about(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule, *, titl
         "standing": standing.of(schedule),
         "settings": settings,
         "changes": [setting for setting in settings if setting.was is not None],
+        "may_read_content": actor.may(Right.READ_CONTENT),
         "may_operate": actor.may(Right.OPERATE),
         "enabler": actors.names([schedule.enabled_by])[schedule.enabled_by],
     }

@@ -164,10 +164,7 @@ class ScheduleForm(forms.Form):
         choices = [(str(n), f"Version {n}" + " (the latest)" * (n == latest.number)) for n in offered]
         self.fields["version"] = _choice([*choices, (FOLLOW, "Always the latest, as each is published")])
         if not self.is_bound:
-            self.initial |= {
-                "workflow": workflow.key,
-                "version": FOLLOW if asked == FOLLOW else (pinned or latest).number,
-            }
+            self.initial.update(workflow=workflow.key, version=FOLLOW if asked == FOLLOW else (pinned or latest).number)
         return pinned or latest
 
 
@@ -182,7 +179,9 @@ def _initial(actor: Actor, schedule: Schedule | None) -> dict[str, Any]:
         unset = dict.fromkeys(limits.DAILY)
         schedule = Schedule(cron="0 9 * * MON-FRI", timezone=actor.organization.timezone)
         vars(schedule).update(limits.DEFAULT_RESERVATION | unset)
-    shown = {name: getattr(schedule, name, None) for name in ScheduleForm.base_fields if name != "request_id"}
+    shown: dict[str, Any] = {
+        name: getattr(schedule, name, None) for name in ScheduleForm.base_fields if name != "request_id"
+    }
     for name in ("workflow", "calendar", "tenant", "acts_as"):
         shown[name] = getattr(schedule, name).key if schedule.serializable_value(name) else ""
     shown |= {name: shown[name] and fields.on_the_wall(shown[name], wording.zone_of(schedule)) for name in DATES}

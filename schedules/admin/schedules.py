@@ -58,6 +58,7 @@ class ScheduleAdmin(ScopedAdmin):
     list_select_related = ("workflow__latest_version", "version", "calendar")
     search_fields = ("name", "key", "workflow__key")
     ordering = ("name",)
+    show_full_result_count = True
     actions = ("enable_ticked", "disable_ticked", "repin_ticked")
 
     class Media:
@@ -102,9 +103,16 @@ class ScheduleAdmin(ScopedAdmin):
     # Pages
 
     def get_urls(self) -> list[URLPattern]:
-        parts = {"preview_part": form_pages.preview_part, "workflow_part": form_pages.workflow_part}
-        parts["receipt"] = form_pages.receipt
-        mine = {"edit": form_pages.form_page, "review": pages.review_page, "backfill": pages.backfill_page}
+        parts = {
+            "preview_part": form_pages.preview_part,
+            "workflow_part": form_pages.workflow_part,
+            "receipt": form_pages.receipt,
+        }
+        mine: dict[str, Page] = {
+            "edit": form_pages.form_page,
+            "review": pages.review_page,
+            "backfill": pages.backfill_page,
+        }
         return [
             *(self.route(f"form/{name}/", require_POST(self._guarded(view)), name) for name, view in parts.items()),
             *(self.route(f"<str:object_id>/{name}/", self._guarded(view), name) for name, view in mine.items()),

@@ -6,11 +6,14 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.core.exceptions import ValidationError
+
 from schedules import preview, standing
 from schedules.lifecycle import configuration, limits
 from schedules.models import Schedule
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
+from workflows.definition import inputs
 
 LABELS = {
     "name": "Name",
@@ -76,8 +79,9 @@ def settings(actor: Actor, schedule: Schedule) -> list[Setting]:
     changed = configuration.differences(before, now) if before else []
     zone = zone_of(schedule)
     hidden = () if actor.may(Right.READ_CONTENT) else configuration.CONTENT
+    shown = now | {"inputs": _with_defaults(schedule)}
     return [
-        Setting(label, _spell(name, now, zone), _spell(name, before, zone) if before and name in changed else None)
+        Setting(label, _spell(name, shown, zone), _spell(name, before, zone) if before and name in changed else None)
         for name, label in LABELS.items()
         if name in now and name not in hidden
     ]
@@ -95,8 +99,17 @@ def local(instant: datetime, zone: str) -> str:
     return f"{instant.astimezone(ZoneInfo(zone)):%a %-d %b %Y, %H:%M %Z}"
 
 
+def _with_defaults(schedule: Schedule) -> dict[str, Any]:
+    """The inputs as a run gets them or, if they no longer fit the workflow, as they are stored."""
+    version = schedule.version_to_run()
+    try:
+        return inputs.validate(version.definition.get("inputs") if version else None, schedule.inputs)
+    except ValidationError:
+        return schedule.inputs
+
+
 def _spell(name: str, values: dict[str, Any], zone: str) -> str:
-    value = values.get(name)
+    value: Any = values.get(name)
     field: Any = Schedule._meta.get_field(name)
     if name == "version":
         return f"Version {value}" if value else "Always the latest"
