@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from schedules import backfills, explain, history, lifecycle, preview, standing
+from schedules import backfills, explain, forecast, history, lifecycle, preview, standing
 from schedules.admin import fields, outcomes, reach, wording
 from schedules.lifecycle import limits, review
 from schedules.models import RequestedTime, Schedule
@@ -84,6 +84,7 @@ def review_page(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule) ->
         messages.success(request, f"“{schedule}” is enabled.")
         return redirect(admin.url_of(schedule))
     context = _about(admin, request, schedule, title=f"Review {schedule}") | review_of(actor, schedule)
+    context["forecast"] = forecast.of(schedule) if standing.is_readable(schedule) else None
     return render(request, "admin/schedules/review.html", context | {"receipt": request.GET.get("receipt")})
 
 

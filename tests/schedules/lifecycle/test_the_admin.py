@@ -122,6 +122,19 @@ def test_the_review_shows_changes_and_writes_and_enables_only_what_it_showed(ope
     assert "is enabled" in text(operator.post(url, {"revision": 2}, follow=True))
 
 
+def test_the_review_shows_the_forecast_and_the_inputs_that_a_run_would_get(operator, create):
+    page = text(operator.get(f"{LIST}{create(cron='0 9,17 * * *', max_daily_runs=1).pk}/review/"))
+
+    assert "admit only 30 of the 60 planned runs" in page
+    assert 'region: "east"' in page
+
+
+def test_the_preview_keeps_typed_text_as_text(operator):
+    page = operator.post(f"{LIST}form/preview_part/", {"cron": "<b>`<i>` * * * *", "timezone": "UTC"}).text
+
+    assert "“&lt;B&gt;<code>&lt;I&gt;</code>” is not allowed" in page
+
+
 def test_the_review_says_when_a_colleague_is_needed(operator, brief):
     Organization.objects.update(require_second_reviewer=True)
     url = f"{LIST}add/?workflow=brief"
