@@ -21,7 +21,7 @@ from synapse.accounts.roles import Right
 
 GROUPS = {**dict(Scope.choices), "organization": "Organization", "model": "Model", "day": "Day"}
 COLUMNS = ("key", "requests", "input_tokens", "output_tokens", "spent_usd", "estimated_usd")
-ADMISSION_COLUMNS = ("admitted_runs", "admission_tokens", "admission_usd")
+SCHEDULE_COLUMNS = ("name", "admitted_runs", "admission_tokens", "admission_usd")
 
 _ESTIMATES = Q(kind__in=[Entry.Kind.ESTIMATED, Entry.Kind.REVERSED])
 _TAKEN_BACK = Q(kind=Entry.Kind.REVERSED)
@@ -39,6 +39,7 @@ class Line:
     admitted_runs: int | None = None
     admission_tokens: int | None = None
     admission_usd: Decimal | None = None
+    name: str = ""  # Of a schedule, whose key may be only an id.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Statement:
         return f"spend-by-{self.group_by}-{self.start}-to-{self.end}.csv"
 
     def as_csv(self) -> str:
-        columns = COLUMNS + (ADMISSION_COLUMNS if self.group_by == Scope.SCHEDULE else ())
+        columns = COLUMNS + (SCHEDULE_COLUMNS if self.group_by == Scope.SCHEDULE else ())
         file = io.StringIO()
         writer = csv.writer(file)
         writer.writerow([self.group_by, *columns[1:]])
@@ -104,6 +105,9 @@ def statement(
     if group_by in Scope.values:
         for subject_id, key in subjects.keys(organization, group_by, lines.keys() - {None}).items():
             lines[subject_id].key = key
+    if group_by == Scope.SCHEDULE:
+        for subject_id, name in subjects.names(organization, group_by, lines.keys() - {None}).items():
+            lines[subject_id].name = name
     by_key = sorted(lines.values(), key=lambda line: line.key or "")
     return Statement(
         group_by, start, end, by_key if group_by == "day" else sorted(by_key, key=lambda line: -line.spent_usd)

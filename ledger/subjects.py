@@ -15,7 +15,7 @@ from synapse.accounts.models import Organization
 
 
 def find(organization: Organization, scope: str, subject: str | None) -> str:
-    """The id for a budget's subject: a key, a schedule's UUID, or `*`."""
+    """The id for a budget's subject: a key or `*`. A schedule may have no key, so its UUID or its name will do."""
     subject = (subject or "").strip()
     if scope == Scope.ORGANIZATION:
         if subject not in ("", EACH, organization.key):
@@ -31,6 +31,7 @@ def find(organization: Organization, scope: str, subject: str | None) -> str:
     if found is None and scope == Scope.SCHEDULE:
         with suppress(ValueError):
             found = rows.filter(pk=UUID(subject)).first()
+        found = found or _only_one_named(rows, subject)
     if found is None:
         raise ValidationError({"subject": f'No {kind} has the key "{subject}".'})
     return str(found.pk)
@@ -43,6 +44,22 @@ def keys(organization: Organization, scope: str, subject_ids: Collection[str]) -
     rows = _rows(organization, scope).filter(pk__in=set(subject_ids) - {EACH})
     known = {EACH: EACH} | {str(pk): key or str(pk) for pk, key in rows.values_list("pk", "key")}
     return {subject_id: known.get(subject_id, f"deleted:{subject_id}") for subject_id in subject_ids}
+
+
+def names(organization: Organization, scope: str, subject_ids: Collection[str]) -> dict[str, str]:
+    """As `keys`, for a page: schedules go by their names."""
+    found = keys(organization, scope, subject_ids)
+    if scope == Scope.SCHEDULE:
+        rows = _rows(organization, scope).filter(pk__in=set(subject_ids) - {EACH})
+        found |= {str(pk): name for pk, name in rows.values_list("pk", "name")}
+    return found
+
+
+def _only_one_named(rows: QuerySet[Any], name: str) -> Any:
+    first, *others = list(rows.filter(name__iexact=name)[:2]) or [None]
+    if others:
+        raise ValidationError({"subject": f'Several schedules are called "{name}". Give the key or the id of one.'})
+    return first
 
 
 def _rows(organization: Organization, scope: str) -> QuerySet[Any]:

@@ -23,7 +23,7 @@ class BudgetForm(forms.ModelForm):
         required=False,
         max_length=200,
         widget=UnfoldAdminTextInputWidget,
-        help_text="Its key, or * to give each one a budget of this size. Leave empty for the whole organization.",
+        help_text="Its key or a schedule's name, or * to give each one this budget. Empty for the organization.",
     )
 
     class Meta:
@@ -65,7 +65,9 @@ class BudgetAdmin(ScopedAdmin):
 
     @admin.display(description="Which one")
     def subject(self, budget: Budget) -> str:
-        return "" if budget.subject_id == EACH else budgets.subject_of(budget) or ""
+        if budget.subject_id == EACH or budget.scope == Scope.ORGANIZATION:
+            return ""
+        return subjects.names(budget.organization, budget.scope, [budget.subject_id])[budget.subject_id]
 
     @admin.display(description="Used in this period")
     def used(self, budget: Budget) -> str:
@@ -77,7 +79,7 @@ class BudgetAdmin(ScopedAdmin):
         standings = reports.standings(budget, now=clock.now())
         shown = standings[:MOST_BARS]
         named = [each.subject_id for each in shown if each.subject_id != budget.subject_id]
-        keys = subjects.keys(budget.organization, budget.scope, named)
+        keys = subjects.names(budget.organization, budget.scope, named)
         return _bars([_bar(each, keys.get(each.subject_id, "")) for each in shown], more=len(standings) - len(shown))
 
 

@@ -75,7 +75,7 @@ def _shown(statement: Statement) -> dict[str, Any]:
 
 def _row(line: Line) -> list[str]:
     return [
-        line.key or "(none)",
+        line.name or line.key or "(none)",
         pricing.spell_roughly(line.spent_usd),
         pricing.spell_roughly(line.estimated_usd) if line.estimated_usd else "",
         *(f"{count:,}" for count in (line.requests, line.input_tokens, line.output_tokens)),

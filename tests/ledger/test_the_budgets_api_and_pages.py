@@ -22,8 +22,14 @@ def test_a_new_budget_shows_what_is_already_spent_and_reserved(api, organization
 
     assert created.status_code == 201
     assert created.json() == DAILY | {
-        "subject": None, "limit_usd": "10.00", "limit_tokens": None, "used_up": False,
-        "spent_usd": "1.50", "reserved_usd": "0.25", "spent_tokens": 1500, "reserved_tokens": 250,
+        "subject": None,
+        "limit_usd": "10.00",
+        "limit_tokens": None,
+        "used_up": False,
+        "spent_usd": "1.50",
+        "reserved_usd": "0.25",
+        "spent_tokens": 1500,
+        "reserved_tokens": 250,
     }
     assert api.get(URL).json()["results"] == [created.json()]
     assert Event.objects.filter(action="budget.created").count() == 1
@@ -115,3 +121,15 @@ def test_the_admin_makes_a_budget_and_shows_its_bar(admin_as, organization, ada)
 
     assert "$4.00 of $5.00" in listed.text
     assert 'aria-valuenow="80"' in listed.text
+
+
+def test_a_schedule_without_a_key_goes_by_its_name_if_that_is_unique(api, admin_as, enabled):
+    brief = enabled(name="Morning brief")
+    by_name = DAILY | {"scope": "schedule", "subject": "morning brief"}
+    spend(brief.organization, 1, schedule=brief.pk)
+
+    assert api.post(URL, by_name).json()["subject"] == str(brief.pk)
+    for page in ("budget/", "entry/?group_by=schedule"):
+        assert "Morning brief" in admin_as("admin").get(f"/admin/ledger/{page}").text
+    enabled(name="Morning Brief")
+    assert "Several schedules" in api.post(URL, by_name | {"key": "other"}).text

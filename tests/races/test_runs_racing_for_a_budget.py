@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 
 import pytest
+from django.db import connection
 from django.db.models.functions import Now
 
 from ledger import reconciliation, reports
@@ -27,6 +28,16 @@ call_command("worker", concurrency=1)
 
 
 @pytest.fixture
+def slow_reservations(transactional_db):
+    """Widen the gap between a check and its commit, so that without the lock the race is always lost."""
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE ledger_reservation ADD CONSTRAINT slow CHECK (pg_sleep(0.1) IS NOT NULL)")
+    yield
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER TABLE ledger_reservation DROP CONSTRAINT slow")
+
+
+@pytest.fixture
 def fifty_runs(processes, organization, provider, publish, start):
     make_model(organization, provider, prices=(0, 1000))
     provider.script(ANSWER)
@@ -42,7 +53,9 @@ def outcomes_at_the_end(budget):
     return Counter(Run.objects.values_list("outcome", flat=True))
 
 
-def test_the_provider_sees_exactly_as_many_requests_as_fit(fifty_runs, processes, organization, provider):
+def test_the_provider_sees_exactly_as_many_requests_as_fit(
+    slow_reservations, fifty_runs, processes, organization, provider
+):
     budget = make_budget(organization, period="total", usd="1.70")
     for _ in range(3):
         processes.start("worker", "--concurrency", 16)
