@@ -82,7 +82,7 @@ class Decision:
             progress.deferred_for, progress.deferrals_recorded = planned, ""
         progress.deferred_since = progress.deferred_since or self.now
         progress.deferred_reason = reason.value
-        if reason not in progress.deferrals_recorded.split():
+        if planned == progress.deferred_for and reason not in progress.deferrals_recorded.split():
             progress.deferrals_recorded = f"{progress.deferrals_recorded} {reason}".strip()
             cursor = progress.next_run_at
             waits_for_a_run = self.active and reason in (Reason.OVERLAP, Reason.REPLACING, Reason.CONCURRENCY)
@@ -91,8 +91,9 @@ class Decision:
 
     def stop_deferring(self) -> None:
         progress = self.progress
-        progress.deferred_for = progress.deferred_since = None
-        progress.deferred_reason = progress.deferrals_recorded = ""
+        progress.deferred_since, progress.deferred_reason = None, ""
+        if progress.deferred_for and progress.deferred_for <= self.now:  # On a clock set back, that time comes again.
+            progress.deferred_for, progress.deferrals_recorded = None, ""
 
     def replace_active(self) -> None:
         """Cancel the active runs. The next accepted time's window takes in theirs."""

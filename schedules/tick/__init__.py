@@ -31,7 +31,7 @@ class Tally:
         schedules = len(plan.schedules)
         self.enqueued += schedules * len(plan.decision.admissions)
         self.skipped += schedules * sum(each.times for each in plan.decision.records if each.outcome is Outcome.SKIPPED)
-        self.deferred += schedules * bool(plan.decision.progress.deferred_for and not plan.trips)
+        self.deferred += schedules * bool(plan.decision.progress.deferred_reason and not plan.trips)
 
 
 def run() -> Tally:

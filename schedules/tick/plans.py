@@ -81,7 +81,7 @@ def _plan(schedule: Claimed, position: _Position, batch: Batch, now: datetime) -
         progress.next_run_at = zone_rules.recompute(
             timetable, progress.next_run_at, dealt_with=schedule.replan_from, now=now
         )
-    has_work = decision.oldest_due() or position.situation.requested or progress.deferred_for
+    has_work = decision.oldest_due() or position.situation.requested or progress.deferred_reason
     if schedule.enabled and has_work and not position.trips:
         if rules.catch_up not in _CATCH_UPS or rules.overlap not in _OVERLAPS:
             raise ValueError(f"Unknown policy: catch_up is {rules.catch_up!r} and overlap is {rules.overlap!r}.")

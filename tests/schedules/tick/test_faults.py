@@ -100,6 +100,25 @@ def test_nothing_fires_twice_when_the_clock_steps_backwards(enabled, tick_at, ca
     assert history(hourly) == [("09:00", "enqueued"), ("10:00", "enqueued"), ("11:00", "enqueued")]
 
 
+def test_a_clock_that_steps_backwards_repeats_no_deferral(enabled, tick_at, organization):
+    hourly = enabled()
+    for now, frozen in [("09:00", False), ("10:00", True), ("11:00", False), ("10:30", True)]:
+        organization.frozen = frozen
+        organization.save()
+        tick_at(now)
+    organization.frozen = False
+    organization.save()
+    finish(hourly)
+    tick_at("10:31")
+    tick_at("11:00")
+
+    assert history(hourly)[1:] == [
+        ("10:00", "deferred", "frozen"),
+        ("11:00", "deferred", "overlap"),
+        ("10:00", "enqueued"),
+    ]
+
+
 def test_a_time_met_again_after_enabling_on_a_slow_clock_is_a_duplicate(clock, enabled, tick_at):
     hourly = enabled()
     tick_at("09:00")
