@@ -1,16 +1,19 @@
 """A schedule's daily admission limits. They count fixed reservations, which are never settled or refunded."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from schedules.policy import days
 from schedules.policy.terms import Progress, Reason, Rules
 from schedules.timetable import Timetable
 
+# Zones differ by less. A counted day further ahead came from a wrong clock, and must not block the days before it.
+FURTHEST_AHEAD = timedelta(days=2)
+
 
 def renew(progress: Progress, today: date) -> None:
-    """Start a new day's count. A clock that steps back over midnight renews nothing."""
-    if progress.quota_day is None or today > progress.quota_day:
+    """Start a new day's count. A clock that steps back over midnight goes on counting the later day."""
+    if progress.quota_day is None or not today <= progress.quota_day <= today + FURTHEST_AHEAD:
         progress.quota_day = today
         progress.quota_runs = progress.quota_tokens = 0
         progress.quota_usd = Decimal(0)

@@ -71,6 +71,7 @@ class Simulation:
     def __init__(self, actor, version, clock, *, seed, schedules, start):
         self.actor, self.clock, self.random = actor, clock, random.Random(seed)
         self.counts, self.ends_at = Counter(), {}
+        self.set_back_from = {}  # The true time, by the time shown to a tick.
         clock.set(datetime.fromisoformat(start).replace(tzinfo=UTC))
         sundays = Calendar.objects.create(organization=actor.organization, key="sundays", weekend=[6])
         self.subjects = {}
@@ -113,7 +114,7 @@ class Simulation:
                 self._tick("repeated ticks")
             if self.random.random() < 0.05:
                 now = self.clock.now()
-                self.clock.advance(-self.random.randint(1, 120) * MINUTE)
+                self.set_back_from[self.clock.advance(-self.random.randint(1, 120) * MINUTE)] = now
                 self._tick("ticks on a clock set back")
                 self.clock.set(now)
 

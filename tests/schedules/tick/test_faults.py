@@ -119,6 +119,28 @@ def test_a_clock_that_steps_backwards_repeats_no_deferral(enabled, tick_at, orga
     ]
 
 
+def test_a_clock_that_steps_back_over_midnight_renews_no_quota(enabled, tick_at):
+    hourly = enabled(max_daily_runs=1)
+    tick_at("2027-01-05 00:00")
+    finish(hourly)
+    turn_off(hourly)
+    tick_at("2027-01-04 22:30")
+    turn_on(hourly)
+
+    assert tick_at("23:00").deferred == 1
+
+
+def test_enabling_again_recovers_from_a_clock_that_was_years_ahead(clock, enabled, tick_at):
+    hourly = enabled(max_daily_runs=1)
+    tick_at("2037-01-04 09:00")
+    finish(hourly)
+    clock.set("2027-01-04 09:30")
+    turn_off(hourly)
+    turn_on(hourly)
+
+    assert tick_at("10:00").enqueued == 1
+
+
 def test_a_time_met_again_after_enabling_on_a_slow_clock_is_a_duplicate(clock, enabled, tick_at):
     hourly = enabled()
     tick_at("09:00")

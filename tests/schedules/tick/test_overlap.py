@@ -139,5 +139,6 @@ def test_a_fan_out_is_admitted_beside_earlier_ones_and_carries_the_rules_for_its
 
     assert ran(hourly) == ["09:00", "10:00"]
     assert [run.payload.fan_out for run in runs_of(hourly)] == [
-        {"overlap": overlap, "max_concurrent_runs": 1, "stale_after_seconds": 10800} for overlap in ("forbid", "skip")
+        {"overlap": overlap, "coalesce": False, "max_concurrent_runs": 1, "stale_after_seconds": 10800}
+        for overlap in ("forbid", "skip")
     ]

@@ -29,7 +29,7 @@ def test_every_planned_time_runs_once_or_says_why_not(transactional_db, actor, p
         planned, history, runs = list(subject.planned(clock.now())), rows(subject.schedule), runs_of(subject.schedule)
         fates = one_final_record_each(subject, planned, history)
         one_run_at_most(fates, history, runs)
-        no_quota_is_passed(subject.schedule, runs)
+        no_quota_is_passed(subject.schedule, runs, simulation.set_back_from)
         windows_neither_overlap_nor_leave_gaps(subject, fates, history, runs)
         if subject in undisturbed:
             counts["schedules checked for trailing"] += does_not_trail(subject, fates, clock.now())
@@ -63,11 +63,12 @@ def one_run_at_most(fates, history, runs):
     assert all(fates[time].outcome != "coalesced" for time, _ in scheduled)
 
 
-def no_quota_is_passed(schedule, runs):
-    day, admitted = None, Counter()
+def no_quota_is_passed(schedule, runs, set_back_from):
+    zone, admitted = ZoneInfo(schedule.timezone), Counter()
     for run in sorted(runs, key=lambda run: run.pk):
-        local = run.created_at.astimezone(ZoneInfo(schedule.timezone)).date()
-        day = max(day or local, local)  # A clock set back over midnight goes on counting the later day.
+        day = run.created_at.astimezone(zone).date()
+        if admitted[day] == runs_a_day(schedule) and run.created_at in set_back_from:
+            day = set_back_from[run.created_at].astimezone(zone).date()  # The later day goes on being counted.
         admitted[day] += 1
     assert max(admitted.values(), default=0) <= runs_a_day(schedule)
 
