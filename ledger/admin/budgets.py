@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from ledger import budgets, pricing, reports, subjects
-from ledger.models import EACH, Budget
+from ledger.models import EACH, Budget, Scope
 from ledger.reports import Standing
 from synapse import clock
 from synapse.web.admin.forms import UsdField

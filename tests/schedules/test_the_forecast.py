@@ -107,3 +107,13 @@ def test_the_api_shows_it_before_enabling(planned, organization, api_as):
 
     assert (shown["runs"], shown["cost_ceiling_usd"], shown["expected_usd"]) == (30, "6.00", None)
     assert shown["budgets"][0]["could_run_out_on"] == "2027-01-14"
+
+
+def test_the_review_page_shows_the_ceiling_and_the_warning(planned, organization, admin_as):
+    schedule = planned()
+    make_budget(organization, period="month", usd=2)
+
+    page = admin_as("operator").get(f"/admin/schedules/schedule/{schedule.pk}/review/").text
+
+    assert "$6.00" in page
+    assert "could run out on 14 January" in page
