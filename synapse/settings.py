@@ -94,6 +94,7 @@ SYNAPSE_LEDGER_SUBJECTS = {
     "schedule": "schedules.Schedule",
 }
 SYNAPSE_LEDGER_ADMISSIONS = "schedules.admissions.by_schedule"
+SYNAPSE_SCHEDULE_MODEL = "schedules.Schedule"  # A run's pages show its schedule's name, and times in its zone.
 
 # What `apply` and `export` handle. Each module has a list, KINDS; whatever a kind can name comes before it.
 SYNAPSE_MANIFEST_KINDS = [

@@ -5,9 +5,9 @@ from itertools import accumulate
 from workflows.models import Checkpoint, Run
 
 
-def of(run: Run) -> list[Checkpoint]:
+def of(run: Run, *, without: tuple[str, ...] = ()) -> list[Checkpoint]:
     """Steps in the order they began, each followed by its own turns, calls, items and pages."""
-    entries = list(run.checkpoints.order_by("pk"))
+    entries = list(run.checkpoints.defer(*without).order_by("pk"))
     first_seen: dict[str, int] = {}
     for entry in entries:
         for path in _paths(entry.name):

@@ -1,5 +1,5 @@
 """Importing a module registers its pages."""
 
-from workflows.admin import connections, language_models, workflows
+from workflows.admin import approvals, connections, deliveries, language_models, runs, workflows
 
-__all__ = ["connections", "language_models", "workflows"]
+__all__ = ["approvals", "connections", "deliveries", "language_models", "runs", "workflows"]

@@ -92,4 +92,4 @@ class Delivery(Owned):
         ]
 
     def __str__(self) -> str:
-        return f"Delivery to {self.to}"
+        return f"Delivery {str(self.id)[-8:]}"  # Not its recipient, whom a viewer may not see.

@@ -26,6 +26,7 @@ class TenantAdmin(SheetAdmin):
     ordering = ["key"]
     fields = ["key", "name", "timezone", "attributes"]
     content_fields = ("attributes",)
+    change_form_outer_before_template = "admin/accounts/tenant_links.html"
 
 
 @admin.register(CostCenter)

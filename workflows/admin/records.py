@@ -1,0 +1,150 @@
+"""What the pages of runs, approvals and deliveries share: big tables that nobody edits, with one bar of filters."""
+
+from datetime import date, datetime, time
+from typing import Any, ClassVar
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.apps import apps
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import dateformat, timezone
+from django.utils.html import format_html
+from unfold import widgets
+from unfold.views import ChangeList
+
+from synapse.accounts.models import Organization, Tenant
+from synapse.accounts.roles import Right
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.scoped import ScopedAdmin
+from workflows.models import Workflow
+
+MAX_SCHEDULE_CHOICES = 300
+INSTANT = "D j M Y, H:i T"
+
+
+def schedules_of(organization_id: int) -> QuerySet:
+    return apps.get_model(settings.SYNAPSE_SCHEDULE_MODEL).objects.filter(organization=organization_id)
+
+
+def spelled(instant: datetime, zone: ZoneInfo | None = None) -> str:
+    return dateformat.format(timezone.localtime(instant, zone), INSTANT)
+
+
+def badge(label: str, tone: str) -> str:
+    return format_html('<span class="sch-badge sch-{}">{}</span>', tone, label)
+
+
+def two_lines(first: object, second: object) -> str:
+    return format_html('<div class="run-cell">{}<div class="sch-subtle">{}</div></div>', first, second)
+
+
+def _day_field(label: str) -> forms.DateField:
+    return forms.DateField(label=label, required=False, widget=widgets.UnfoldAdminTextInputWidget({"type": "date"}))
+
+
+class Filters(forms.Form):
+    status__exact = forms.ChoiceField(label="Status", required=False, widget=widgets.UnfoldAdminSelectWidget)
+    workflow = forms.ChoiceField(required=False, widget=widgets.UnfoldAdminSelectWidget)
+    schedule_id = forms.UUIDField(label="Schedule", required=False, widget=widgets.UnfoldAdminSelectWidget)
+    tenant = forms.CharField(required=False, widget=widgets.UnfoldAdminTextInputWidget({"placeholder": "Key or name"}))
+    since = _day_field("From")
+    until = _day_field("To")
+
+    def __init__(self, data: Any, organization: Organization, statuses: Any) -> None:
+        super().__init__(data)
+        self.organization = organization
+        keys = Workflow.objects.filter(organization=organization).order_by("key").values_list("key", "key")
+        fields: dict[str, Any] = self.fields
+        fields["status__exact"].choices = [("", "Any"), *statuses]
+        fields["workflow"].choices = [("", "Any"), *keys]
+        self.full_clean()
+        fields["schedule_id"].widget.choices = [("", "Any"), *self._schedules(self.cleaned_data.get("schedule_id"))]
+
+    def narrow(self, rows: QuerySet, *, to_run: str) -> QuerySet:
+        """A filter that cannot be read shows its error and no rows: ignoring it would show too many."""
+        if self.errors:
+            return rows.none()
+        asked = self.cleaned_data
+        lookups = {
+            "status": asked["status__exact"],
+            f"{to_run}workflow__key": asked["workflow"],
+            f"{to_run}schedule_id": asked["schedule_id"],
+            "created_at__gte": _instant(asked["since"], time.min),
+            "created_at__lte": _instant(asked["until"], time.max),
+        }
+        rows = rows.filter(**{lookup: value for lookup, value in lookups.items() if value})
+        return rows.filter(**{f"{to_run}tenant__in": asked["tenant"]}) if asked["tenant"] else rows
+
+    def clean_tenant(self) -> list[int]:
+        if not (typed := self.cleaned_data["tenant"]):
+            return []
+        tenants = Tenant.objects.filter(organization=self.organization).values_list("pk", flat=True)
+        found = list(tenants.filter(key=typed) or tenants.filter(Q(key__iexact=typed) | Q(name__iexact=typed)))
+        if not found:
+            raise forms.ValidationError("No tenant has this key or name.")
+        return found
+
+    def _schedules(self, chosen: UUID | None) -> list[tuple[UUID, str]]:
+        """The first few hundred. The page of any other links here with its id."""
+        names = schedules_of(self.organization.pk).order_by("name").values_list("pk", "name")
+        listed = dict(names[:MAX_SCHEDULE_CHOICES])
+        if chosen and chosen not in listed:
+            listed[chosen] = dict(names.filter(pk=chosen)).get(chosen, "A deleted schedule")
+        return list(listed.items())
+
+
+def _instant(day: date | None, wall: time) -> datetime | None:
+    return day and datetime.combine(day, wall, timezone.get_current_timezone())
+
+
+class RecordList(ChangeList):
+    def __init__(self, request: HttpRequest, model: Any, *args: Any, **kwargs: Any) -> None:
+        self.filters = Filters(request.GET, actor_of(request).organization, model.Status.choices)
+        super().__init__(request, model, *args, **kwargs)
+
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().get_filters_params(params).items() if name not in self.filters.fields
+        }
+
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet:
+        rows = super().get_queryset(request, exclude_parameters)
+        return self.filters.narrow(rows, to_run=self.model_admin.to_run)
+
+    @property
+    def other_params(self) -> dict[str, str]:
+        """What a link has narrowed the list to, such as one run's children. The bar keeps it."""
+        return {name: values[-1] for name, values in self.get_filters_params().items()}
+
+
+class RecordAdmin(ScopedAdmin):
+    write_right = None
+    counts_rows = False
+    ordering = ("-pk",)
+    sortable_by = ()
+    list_per_page = 50
+    list_max_show_all = 0
+    list_before_template = "admin/workflows/records/filters.html"
+    to_run: ClassVar[str] = "run__"  # The start of a lookup that reaches the row's run.
+
+    class Media:
+        css = {"all": ("schedules/schedules.css", "workflows/runs.css")}
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return RecordList
+
+    def find(self, request: HttpRequest, object_id: str, right: Right = Right.READ) -> Any:
+        actor_of(request).require(right)
+        if row := self.get_object(request, object_id):
+            return row
+        raise Http404
+
+    def page(self, request: HttpRequest, row: Any, template: str, **context: Any) -> HttpResponse:
+        context = self.page_context(request, row, sees_content=actor_of(request).may(Right.READ_CONTENT), **context)
+        response = render(request, f"admin/workflows/{template}.html", context)
+        response["Content-Security-Policy"] = "frame-src 'none'"  # A link in a framed email leads nowhere.
+        return response

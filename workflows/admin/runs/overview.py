@@ -1,0 +1,88 @@
+"""What a run's page shows."""
+
+from collections import Counter
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.utils import timezone
+
+from ledger import pricing, reports
+from synapse import clock, zones
+from synapse.accounts import actors
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from workflows.admin import previews, records
+from workflows.admin.runs import standing, timeline
+from workflows.models import Checkpoint, Connection, Run, RunPayload
+
+ROWS_A_PAGE = 200
+LISTED = 20  # Of children, approvals, deliveries and rehearsed writes.
+# In the order in which children are listed: what needs a person comes first.
+CHILD_TONES = {"failed": "bad", "waiting": "warn", "running": "info", "queued": "plain"}
+CHILD_TONES |= {"cancelled": "plain", "completed": "good"}
+
+
+def of(actor: Actor, run: Run, *, page: str | None) -> dict[str, Any]:
+    schedule = records.schedules_of(run.organization_id).filter(pk=run.schedule_id).values("name", "timezone").first()
+    about = {
+        "standing": standing.of(run),
+        "schedule": schedule,
+        "zone": zone_or_ours(schedule["timezone"] if schedule else None),
+        "starter": None if run.triggered_by == "schedule" else actors.names([run.triggered_by])[run.triggered_by],
+        "not_before": run.runnable_at if _is_delayed(run) else None,
+        "took": timeline.length(run.finished_at - run.started_at) if run.started_at and run.finished_at else "",
+        "cost": pricing.spell(reports.cost_of_runs([run.pk])[run.pk]),
+        "approvals": run.approvals.select_related("decided_by").defer("content").order_by("-pk")[:LISTED],
+        "unknown": run.deliveries.filter(status="unknown").values_list("pk", flat=True).first(),
+        "delivered": run.deliveries.values_list("status").annotate(Count("pk")).order_by("status"),
+        "children": _children(run) if run.version.fans_out and not run.parent_id else None,
+    }
+    if not actor.may(Right.READ_CONTENT):
+        return about
+    rows, payload = timeline.of(run), RunPayload.objects.filter(run=run).first() or RunPayload()
+    rehearsed = _rehearsed(run, [row.entry for row in rows if row.entry]) if run.rehearsal else []
+    return about | {
+        "steps": Paginator(rows, ROWS_A_PAGE).get_page(page),
+        "data": data({"Task": payload.task, "Inputs": payload.inputs or None, "Result": payload.output}),
+        "rehearsed": rehearsed[:LISTED],
+        "more_rehearsed": len(rehearsed[LISTED:]),
+    }
+
+
+def zone_or_ours(name: str | None) -> ZoneInfo:
+    return ZoneInfo(name if name and name in zones.names() else timezone.get_current_timezone_name())
+
+
+def data(parts: dict[str, Any]) -> list[previews.File]:
+    return [previews.File(name, previews.as_text(value)) for name, value in parts.items() if value not in (None, "")]
+
+
+def _is_delayed(run: Run) -> bool:
+    by_the_clock = run.status == Run.Status.QUEUED or run.waiting_for == Run.Wait.RETRY
+    return by_the_clock and run.runnable_at is not None and run.runnable_at > clock.now()
+
+
+def _children(run: Run) -> dict[str, Any]:
+    counts = Counter(dict(run.children.values_list("status").annotate(Count("pk"))))
+    listed: list[Run] = []
+    for status in CHILD_TONES:
+        if counts[status] and len(listed) < LISTED:
+            listed += run.children.filter(status=status).select_related("tenant").order_by("pk")[: LISTED - len(listed)]
+    return {
+        "total": counts.total(),
+        "ended": counts.total() - sum(counts[status] for status in Run.ACTIVE),
+        "shares": [(status, tone, counts[status]) for status, tone in reversed(CHILD_TONES.items()) if counts[status]],
+        "listed": [(child, standing.of(child)) for child in listed],
+    }
+
+
+def _rehearsed(run: Run, entries: list[Checkpoint]) -> list[previews.Preview]:
+    kinds = dict(Connection.objects.filter(organization=run.organization_id).values_list("key", "kind"))
+    shown = []
+    for entry in entries:
+        if writes := entry.details.get("rehearsed"):
+            # Any message but an email is addressed to its connection.
+            shown += previews.of(writes, kinds.get(writes[0]["to"], ""))
+    return shown

@@ -1,0 +1,145 @@
+"""The list of runs, the way to a run's page, and its buttons."""
+
+from operator import attrgetter
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern
+from django.utils.decorators import method_decorator
+from django.utils.html import format_html
+from django.views.decorators.http import require_safe
+
+from ledger import pricing, reports
+from synapse.accounts.actors import Actor
+from synapse.accounts.roles import Right
+from synapse.web.admin.membership import actor_of
+from synapse.web.admin.operations import operation
+from workflows import retries, runs
+from workflows.admin import previews, records
+from workflows.admin.runs import overview, standing, timeline
+from workflows.models import Run, RunPayload
+
+# Children stay under their parent, unless the list is asked for something that a parent would hide.
+_REACHING_CHILDREN = ("parent", "tenant", "status", "outcome", "waiting_for")
+
+
+class RunList(records.RecordList):
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet:
+        rows = super().get_queryset(request, exclude_parameters)
+        asked = any(value and name.startswith(_REACHING_CHILDREN) for name, value in request.GET.items())
+        return rows if asked else rows.filter(parent=None)
+
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        costs = reports.cost_of_runs([run.pk for run in self.result_list])
+        mine = records.schedules_of(actor_of(request).organization.pk).only("name", "timezone")
+        schedules = mine.in_bulk({run.schedule_id for run in self.result_list})
+        for run in self.result_list:
+            run.cost_usd, run.schedule = costs[run.pk], schedules.get(run.schedule_id)
+
+
+@admin.register(Run)
+class RunAdmin(records.RecordAdmin):
+    to_run = ""
+    content_fields = ("acts_as", "error")
+    list_display = ("when", "state", "what", "for_whom", "took", "cost")
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[RunList]:
+        return RunList
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        unread = ("workflow__draft", "version__source", "version__definition", "version__tools")
+        return super().get_queryset(request).select_related("workflow", "version", "tenant").defer(*unread)
+
+    # The list
+
+    def when(self, run: Any) -> str:
+        zone = overview.zone_or_ours(run.schedule and run.schedule.timezone)
+        return records.spelled(run.intended_at or run.created_at, zone)
+
+    @admin.display(description="Status")
+    def state(self, run: Run) -> str:
+        now = standing.of(run)
+        return records.badge(now.label, now.tone)
+
+    def what(self, run: Any) -> str:
+        how = "Rehearsal" if run.rehearsal else "On schedule" if run.triggered_by == "schedule" else "On request"
+        version = f"{run.workflow}, version" if run.schedule else "version"
+        return records.two_lines(run.schedule or run.workflow, f"{how}: {version} {run.version.number}")
+
+    @admin.display(description="For")
+    def for_whom(self, run: Run) -> str | None:
+        if run.version.fans_out and not run.parent_id:
+            return format_html('<a class="run-link" href="?parent={}">Each tenant</a>', run.pk)
+        return str(run.tenant) if run.tenant else None
+
+    def took(self, run: Run) -> str | None:
+        return timeline.length(run.finished_at - run.started_at) if run.started_at and run.finished_at else None
+
+    def cost(self, run: Any) -> str | None:
+        return pricing.spell_roughly(run.cost_usd) if run.cost_usd else None
+
+    # A run's page
+
+    def get_urls(self) -> list[URLPattern]:
+        views = {"live": self.live_view, "step": self.step_view, "data": self.data_view}
+        return [
+            *(self.route(f"<str:object_id>/{name}/", view, name) for name, view in views.items()),
+            *super().get_urls(),
+        ]
+
+    @method_decorator(require_safe)
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._overview(request, object_id, "run/page")
+
+    def live_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        """The page without its frame. An open page asks for it until the run ends."""
+        return self._overview(request, object_id, "run/overview")
+
+    def step_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        run = self.find(request, object_id, Right.READ_CONTENT)
+        entry = get_object_or_404(run.checkpoints, name=request.GET.get("step", ""))
+        data = overview.data(
+            {"Input": entry.input, "Output": entry.output, "Refused answer": entry.details.get("refused_answer")}
+        )
+        return self.page(request, run, "run/step", entry=entry, data=data)
+
+    def data_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        """All of what a page shows only the start of."""
+        run = self.find(request, object_id, Right.READ_CONTENT)
+        if step := request.GET.get("step"):
+            whole = run.checkpoints.filter(name=step).values("input", "output", "details").first()
+        else:
+            whole = RunPayload.objects.filter(run=run).values("task", "inputs", "output").first()
+        if whole is None:
+            raise Http404
+        return previews.download(f"run-{run.pk}.json", previews.as_json(whole))
+
+    def _overview(self, request: HttpRequest, object_id: str, template: str) -> HttpResponse:
+        run = self.find(request, object_id)
+        about = overview.of(actor_of(request), run, page=request.GET.get("page"))
+        return self.page(request, run, template, title=str(run), **about)
+
+    @operation(
+        "Cancel run",
+        Right.OPERATE,
+        question="It stops, with any runs for its tenants. What it has already sent cannot be taken back.",
+        when=attrgetter("is_active"),
+    )
+    def cancel(self, actor: Actor, run: Run) -> str:
+        runs.cancel(actor, run)
+        return "The run is cancelled. A call that is under way ends first."
+
+    @operation(
+        "Retry",
+        Right.OPERATE,
+        question="It goes on from the step that failed. Finished steps are not repeated, and nothing is sent twice.",
+        when=retries.can_retry,
+        variant="primary",
+    )
+    def retry(self, actor: Actor, run: Run) -> str:
+        retries.retry(actor, run)
+        return "The run is queued again."

@@ -1,0 +1,94 @@
+"""A run's steps on a time axis. Their inputs and outputs, which may be large, are loaded when one is opened."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from ledger import pricing
+from workflows import traces
+from workflows.definition import Definition
+from workflows.models import Checkpoint, Run
+
+STATES = {
+    "done": ("Done", "good"),
+    "skipped": ("Skipped", "plain"),
+    "waiting": ("Waiting", "warn"),
+    "failed": ("Failed", "bad"),
+}
+OPEN_SHARE = 0.15  # Of the axis, kept for a step that has not ended.
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    kind: str
+    state: str
+    tone: str = "plain"
+    entry: Checkpoint | None = None  # None for a step of which nothing is recorded yet.
+    left: float = 0  # Percentages of the axis.
+    width: float = 0
+    took: str = ""
+    usage: str = ""
+
+    @property
+    def depth(self) -> int:
+        return self.name.count("/")
+
+    @property
+    def label(self) -> str:
+        own = self.name.rpartition("/")[2]
+        return "Choose tenants" if self.kind == "fan_out" else own
+
+
+def of(run: Run) -> list[Row]:
+    entries = traces.of(run, without=("input", "output"))
+    rows = _recorded(run, entries) if entries else []
+    if run.purged or (run.version.fans_out and not run.parent_id):
+        return rows
+    # A step is recorded when it ends or waits, so the one at work is the first that has no record.
+    recorded = {entry.name for entry in entries}
+    busy = run.status == Run.Status.RUNNING and all(entry.finished_at for entry in entries)
+    ahead = "Not yet" if run.is_active else "Not reached"
+    for step in Definition.from_json(run.version.definition).steps:
+        if step.id not in recorded:
+            inner = next((place for place, row in enumerate(rows) if row.name.startswith(f"{step.id}/")), len(rows))
+            rows.insert(inner, Row(step.id, step.kind, *(("Running", "info") if busy else (ahead,))))
+            busy = False
+    return rows
+
+
+def length(span: timedelta) -> str:
+    seconds = max(span.total_seconds(), 0)
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    hours, minutes = divmod(int(seconds) // 60, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {int(seconds) % 60} s"
+
+
+def _recorded(run: Run, entries: list[Checkpoint]) -> list[Row]:
+    start = min(entry.started_at for entry in entries)
+    span = max(entry.finished_at or entry.started_at for entry in entries) - start
+    whole = 100 if all(entry.finished_at for entry in entries) else 100 * (1 - OPEN_SHARE)
+
+    def place(instant: datetime | None) -> float:
+        return 100 if instant is None else round((instant - start) / span * whole, 2) if span else 0
+
+    def row(entry: Checkpoint) -> Row:
+        state, tone = STATES[entry.status] if entry.finished_at or run.is_active else ("Stopped", "plain")
+        left = place(entry.started_at)
+        took = length(entry.finished_at - entry.started_at) if entry.finished_at else ""
+        return Row(
+            entry.name, entry.kind, state, tone, entry, left, place(entry.finished_at) - left, took, _usage(entry)
+        )
+
+    return [row(entry) for entry in entries]
+
+
+def _usage(entry: Checkpoint) -> str:
+    used = entry.details
+    if "cost_usd" not in used:
+        return ""
+    cost = pricing.spell(Decimal(used["cost_usd"])) + (" (estimated)" if used["estimated"] else "")
+    return f"{used['model']}, {used['input_tokens']:,} tokens in and {used['output_tokens']:,} out, {cost}"
