@@ -54,7 +54,7 @@ RETURNING *
 
 # A locked row is skipped, since waiting for it would let every other lease of this worker lapse.
 _RENEW = """
-UPDATE workflows_run SET lease_expires_at = clock_timestamp() + %s
+UPDATE workflows_run SET lease_expires_at = clock_timestamp() + %s::interval
 WHERE id = ANY (ARRAY(
     SELECT run.id FROM workflows_run run JOIN unnest(%s::uuid[], %s::int[]) AS held (id, attempt) USING (id, attempt)
     WHERE status = 'running' FOR NO KEY UPDATE OF run SKIP LOCKED
@@ -116,7 +116,10 @@ def claim(limit: int, *, after_organization: int = 0) -> list[Claim]:
 
 def renew(held: Collection[Claim]) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(_RENEW, [lease(), [each.run.pk for each in held], [each.run.attempt for each in held]])
+        cursor.execute(
+            _RENEW,
+            [f"{settings.SYNAPSE_LEASE_SECONDS}s", [each.run.pk for each in held], [each.run.attempt for each in held]],
+        )
 
 
 def finish(held: Claim, outcome: Run.Outcome, *, output: Any = None, error: str = "", code: str = "") -> None:

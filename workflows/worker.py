@@ -60,7 +60,7 @@ def run(*, concurrency: int, drain: bool, grace_seconds: float) -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Django has set logging up.
     warnings.simplefilter("ignore", SecurityWarning)  # About unpickling as root; only JSON is accepted.
     app.steps["worker"].add(Sweep)
-    worker = app.Worker(
+    worker: Any = app.Worker(
         pool_cls="threads",
         concurrency=concurrency + 1,  # One thread stays free for hints.
         prefetch_multiplier=0,

@@ -32,7 +32,7 @@ class WindowSerializer(Serializer):
 class RunListSerializer(serializers.ListSerializer):
     def to_representation(self, data: Any) -> list[Any]:
         page = list(data.all() if isinstance(data, Manager) else data)
-        self.context["costs"] = reports.cost_of_runs([run.pk for run in page])  # type: ignore[index]
+        self.context["costs"] = reports.cost_of_runs([run.pk for run in page])
         return super().to_representation(page)
 
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import models
 from django.db.models import Q
 
@@ -8,8 +6,6 @@ from synapse.accounts.models import EndUser, Organization, Tenant, User
 from synapse.columns import VerbatimJSONField
 from workflows.models.workflows import Version, Workflow
 
-# A tick writes runs by the thousand, and a foreign key's trigger or index would cost it more than the row does.
-_LIGHT: dict[str, Any] = {"db_constraint": False, "db_index": False, "related_name": "+"}
 
 UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watched_attempt__lt=models.F("attempt"))
 
@@ -50,16 +46,25 @@ class Run(models.Model):
     ACTIVE = ("queued", "running", "waiting")
 
     id = models.UUIDField(primary_key=True, default=ids.new)
-    organization = models.ForeignKey(Organization, models.PROTECT, **_LIGHT)
-    workflow = models.ForeignKey(Workflow, models.PROTECT, **_LIGHT)
-    version = models.ForeignKey(Version, models.PROTECT, **_LIGHT)
+    # A tick writes runs by the thousand, and a foreign key's trigger or index would cost it more than the row does.
+    organization = models.ForeignKey(
+        Organization, models.PROTECT, db_constraint=False, db_index=False, related_name="+"
+    )
+    workflow = models.ForeignKey(Workflow, models.PROTECT, db_constraint=False, db_index=False, related_name="+")
+    version = models.ForeignKey(Version, models.PROTECT, db_constraint=False, db_index=False, related_name="+")
     root_id = models.UUIDField()  # Its own id, unless it has a parent.
-    parent = models.ForeignKey("self", models.PROTECT, null=True, **_LIGHT | {"related_name": "children"})
-    tenant = models.ForeignKey(Tenant, models.PROTECT, null=True, **_LIGHT)
-    acts_as = models.ForeignKey(EndUser, models.PROTECT, null=True, **_LIGHT)
+    parent = models.ForeignKey(
+        "self", models.PROTECT, null=True, db_constraint=False, db_index=False, related_name="children"
+    )
+    tenant = models.ForeignKey(Tenant, models.PROTECT, null=True, db_constraint=False, db_index=False, related_name="+")
+    acts_as = models.ForeignKey(
+        EndUser, models.PROTECT, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
 
     triggered_by = models.TextField()  # "schedule", or the label of the actor who asked.
-    started_by = models.ForeignKey(User, models.PROTECT, null=True, **_LIGHT)
+    started_by = models.ForeignKey(
+        User, models.PROTECT, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
     schedule_id = models.UUIDField(null=True)
     intended_at = models.DateTimeField(null=True)  # Null unless a planned time made the run.
     window_start = models.DateTimeField(null=True)

@@ -14,7 +14,7 @@ _LAST_PAGE = 1_000_000
 
 
 class ScopedRelatedFilter(admin.RelatedFieldListFilter):
-    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[Any]:
         return field.get_choices(include_blank=False, limit_choices_to={"organization": actor_of(request).organization})
 
     def has_output(self) -> bool:

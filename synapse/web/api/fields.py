@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -61,4 +61,4 @@ class KeyField(serializers.SlugRelatedField):
         return super().to_internal_value(str(data).strip())
 
     def get_queryset(self) -> QuerySet:
-        return super().get_queryset().filter(organization=self.context["actor"].organization)
+        return cast(QuerySet, super().get_queryset()).filter(organization=self.context["actor"].organization)
