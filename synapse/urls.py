@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
+from synapse.local.demo import pages as demo_pages
 from synapse.manifests import schema as manifest_schema
 
 # Here and not at start-up, so that a tick or a worker never imports the admin's pages.
@@ -15,6 +16,7 @@ admin.site.unregister(
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("", include("synapse.accounts.sign_in.urls")),
+    path("admin/demo-mailbox/", admin.site.admin_view(demo_pages.mailbox), name="demo_mailbox"),
     path("admin/", admin.site.urls),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/manifest-schema/", manifest_schema.view),

@@ -1,0 +1,91 @@
+"""Puts the samples into the demo's organization. Each is added once: a person's edits and deletions stay."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+from django.db import transaction
+
+from audit.models import Event
+from synapse.accounts.actors import Actor
+from synapse.local import ports
+from synapse.local.demo import model, shop
+from synapse.local.demo.mailbox import Mailbox
+from synapse.manifests import applying, reading
+from synapse.manifests.entries import Entry
+
+DIGEST = "shop-digest"
+
+
+def set_up(actor: Actor, mailbox: Mailbox, environ: Mapping[str, str]) -> list[str]:
+    """Returns what to tell the person who started it."""
+    last_mail_port = mailbox.port()
+    variables = {**environ, **shop.stock(), "MAIL_PORT": str(mailbox.choose_port())}
+    manifest = files(__package__).joinpath("demo.yaml").read_text(encoding="utf-8")
+    samples = _read(manifest, variables)
+    offer = model.offered(environ)
+    with transaction.atomic():
+        if not _has_happened(actor, "demo.samples_added"):
+            added = [entry for entry in samples.values() if not entry.kind.find(actor, entry.key)]
+            applying.apply(actor, added)
+            actor.record("demo.samples_added", actor.organization.pk)
+        else:
+            _follow_servers(actor, samples, last_mail_port)
+        if _has_happened(actor, "demo.model_added"):
+            return []
+        if offer is None:
+            return [model.HOW_TO_ADD]
+        return _add_model(actor, offer, samples, _read(model.with_step(manifest), variables), variables)
+
+
+def _follow_servers(actor: Actor, samples: dict[str, Entry], last_mail_port: int | None) -> None:
+    """Ports can change between starts. Whatever a person has pointed elsewhere is left alone."""
+    catcher = {"host": ports.LOOPBACK, "port": last_mail_port}
+    reader = {name: samples["connection shop"].values["config"][name] for name in ("database", "user")}
+    for name, ours in {"connection shop": reader, "connection mail": catcher, "alert_channel on-call": catcher}.items():
+        entry = samples[name]
+        config = _stored(actor, entry).get("config", {})
+        if ours.items() <= config.items():
+            address = {part: entry.values["config"][part] for part in ("host", "port")}
+            secret = {"secret": entry.values["secret"]} if "secret" in entry.values else {}
+            applying.apply(actor, [_only(entry, config=config | address, **secret)])
+
+
+def _add_model(
+    actor: Actor, offer: model.Offer, plain: dict[str, Entry], with_step: dict[str, Entry], variables: Mapping[str, str]
+) -> list[str]:
+    actor.record("demo.model_added", actor.organization.pk)
+    needed = list(_read(offer.manifest(), variables).values())
+    if any(_stored(actor, entry) for entry in needed):
+        return ["The demo adds no model, because you have set one up yourself."]
+    notes = [f"{offer.name} counts as free until you give it prices, under Models."] if offer.unpriced else []
+    workflow, schedule = with_step[f"workflow {DIGEST}"], with_step[f"schedule {DIGEST}"]
+    stored = _stored(actor, workflow)
+    if "draft" in stored or stored.get("definition") != plain[str(workflow)].values["definition"]:
+        applying.apply(actor, needed)
+        return ["You have edited the digest, so it stays as it is. Its steps can now use the model “default”.", *notes]
+    if (settings := _stored(actor, schedule)).get("workflow") == DIGEST:
+        needed.append(_only(schedule, version="latest", enabled=settings["enabled"]))
+    applying.apply(actor, [*needed, workflow], allow_disable=True)
+    return [f"The digest is written by {offer.name} ({offer.provider}), within the budget “everything”.", *notes]
+
+
+def _read(manifest: str, variables: Mapping[str, str]) -> dict[str, Entry]:
+    return {str(entry): entry for entry in reading.read({"demo": manifest}, variables)}
+
+
+def _stored(actor: Actor, entry: Entry) -> dict[str, Any]:
+    row = entry.kind.find(actor, entry.key)
+    return entry.kind.state(actor, row) if row else {}
+
+
+def _only(entry: Entry, **values: Any) -> Entry:
+    """An entry that changes these fields and no others."""
+    return replace(entry, values=values, reset=())
+
+
+def _has_happened(actor: Actor, action: str) -> bool:
+    organization_id = actor.organization.pk
+    about = Event.objects.filter(organization_id=organization_id, subject_kind="demo", subject_id=str(organization_id))
+    return about.filter(action=action).exists()

@@ -1,0 +1,21 @@
+import asyncio
+import logging
+from contextlib import suppress
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from synapse.local.demo.mailbox import Mailbox
+
+
+class Command(BaseCommand):
+    help = "A process of `up --demo`: catch the demo's mail, for the admin's “Demo mailbox”."
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        mailbox = Mailbox.at_home()
+        if (port := mailbox.port()) is None:
+            raise CommandError("The demo has not been set up. Run `up --demo`.")
+        logging.getLogger("mail.log").setLevel(logging.WARNING)  # aiosmtpd logs every line of a conversation.
+        with suppress(KeyboardInterrupt):
+            asyncio.run(mailbox.serve(port))
