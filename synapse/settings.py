@@ -240,6 +240,7 @@ WATCHDOG: dict[str, Any] = {
     ],
     "chores": [
         "audit.seals.seal_batch",
+        "workflows.erasure.finish",
         "workflows.retention.purge_runs",
         "workflows.retention.purge_deliveries",
         "workflows.retention.purge_approvals",

@@ -1,5 +1,6 @@
 pytest_plugins = [
     "tests.support.accounts",
+    "tests.support.agents",
     "tests.support.alerts",
     "tests.support.clock",
     "tests.support.http",

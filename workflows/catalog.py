@@ -6,7 +6,7 @@ from typing import Any
 from synapse.documents import Document, Fault, Path
 from workflows.definition import BUILT_IN_TOOLS, Definition, Step, outline
 from workflows.definition.wording import suggestion
-from workflows.models import Connection, LanguageModel, Scope, Tool, Workflow
+from workflows.models import Connection, LanguageModel, Scope, Tool, Version, Workflow
 
 Found = Iterator[tuple[Path, str]]
 
@@ -25,6 +25,11 @@ class Catalog:
             r.key: r for r in LanguageModel.objects.filter(**own).select_related("connection").order_by("key")
         }
         self.tools = {row.key: row for row in Tool.objects.filter(**own).select_related("connection").order_by("key")}
+        self.pinned = {
+            key: Version.objects.filter(**own, **tool.pinned()).first()
+            for key, tool in self.tools.items()
+            if tool.kind == Tool.Kind.WORKFLOW
+        }
 
     def faults(self, document: Document) -> Iterator[Fault]:
         if isinstance(document.value, dict):
@@ -54,6 +59,11 @@ class Catalog:
                     connections.add(tool.connection.key)
                 if not tool.read_only:
                     writes.add(f"Step {step.id} calls the tool {tool.key}")
+                if inner := self.pinned.get(tool.key):
+                    connections.update(inner.footprint["connections"])
+                    models.update(inner.footprint["models"])
+                    tools.update(inner.footprint["tools"])
+                    writes.update(f"{write}, within the tool {tool.key}" for write in inner.footprint["writes"])
         found = {"connections": connections, "models": models, "tools": tools, "writes": writes}
         return {name: sorted(keys) for name, keys in found.items()}
 
@@ -104,6 +114,13 @@ class Catalog:
             yield f"There is no tool “{key[:100]}”. {fix}"
         elif connection := self.tools[key].connection:
             yield from self._access_faults(connection, document)
+        elif key in self.pinned:
+            if (inner := self.pinned[key]) is None:
+                yield f"The workflow behind the tool “{key}” has been deleted. An admin can choose another."
+            elif inner.scope == Scope.END_USER and "fan_out" in document:
+                yield f"The tool “{key}” needs an end user, and fan_out runs for tenants. Use another one."
+            elif inner.scope != Scope.INTERNAL and document.get("scope") == Scope.INTERNAL:
+                yield f"The tool “{key}” works for {inner.get_scope_display().lower()}. Write “scope: {inner.scope}”."
 
     def _access_faults(self, connection: Connection, document: dict[str, Any]) -> Iterator[str]:
         if connection.allowed_workflows and self.workflow.key not in connection.allowed_workflows:

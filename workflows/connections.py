@@ -91,6 +91,8 @@ def set_credential(actor: Actor, connection: Connection, owner: Owner, secret: s
     if OWNERS.get(current.scope) is not type(owner):
         message = f"This connection takes no credential for each {owner._meta.verbose_name}. Change its scope first."
         raise Conflict(message, code="wrong_scope")
+    if isinstance(owner, EndUser) and owner.erased_at:
+        raise Conflict("This end user has been erased.", code="erased")
     whose: dict[str, Any] = {"connection": current, current.scope: owner}
     credential = Credential.objects.filter(**whose).first() or Credential(**whose)
     before = credential.encrypted_secret

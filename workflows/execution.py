@@ -37,15 +37,17 @@ class Execution:
         self.claim = claim
         self.run = claim.run
         self.is_nested = False
+        self.prefix = ""  # What the names of a nested workflow's checkpoints start with.
         self.version, self.definition = published(self.run.version_id)
         earlier = Checkpoint.objects.filter(run=self.run) if self.run.attempt > 1 else ()
         self.checkpoints = {entry.name: entry for entry in earlier}
 
-    def nested(self, version_id: int) -> Self:
+    def nested(self, version_id: int, prefix: str) -> Self:
         """The same run, checkpoints and ceilings, playing another workflow's steps."""
         inner = copy(self)
         inner.version, definition = published(version_id)
         inner.definition, inner.is_nested = replace(definition, limits=self.definition.limits), True
+        inner.prefix = prefix
         return inner
 
     @property

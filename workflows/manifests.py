@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -12,10 +13,12 @@ from synapse.manifests.entries import LocatedFaults
 from synapse.manifests.kinds import Kind, Values
 from workflows import definition, publishing
 from workflows.api.connections import ConnectionViewSet
+from workflows.api.documents import READERS, DocumentViewSet
 from workflows.api.language_models import LanguageModelViewSet
+from workflows.api.tools import ToolViewSet
 from workflows.api.workflows import WorkflowViewSet
 from workflows.definition import outline
-from workflows.models import Workflow
+from workflows.models import Tool, Workflow
 
 _PRICES = tuple(f"{part}_usd_per_million" for part in ("input", "output", "cache_read", "cache_write"))
 
@@ -72,6 +75,34 @@ class WorkflowKind(Kind):
         }
 
 
+class ToolKind(Kind):
+    """Version numbers differ between installations, so a workflow with none given is pinned at its latest."""
+
+    def needs(self, values: Values) -> Iterator[tuple[str, str]]:
+        if isinstance(config := values.get("config"), dict) and "workflow" in config:
+            yield "workflow", str(config["workflow"])
+
+    def exported(self, actor: Actor, row: Tool) -> Values:
+        values = super().exported(actor, row)
+        if row.kind == Tool.Kind.WORKFLOW:
+            latest = {"key": row.config["workflow"], "latest_version__number": row.config["version"]}
+            if Workflow.objects.filter(organization=actor.organization, **latest).exists():
+                values["config"] = {"workflow": row.config["workflow"]}
+        return values
+
+    def save(self, actor: Actor, row: Tool | None, values: Values) -> Tool:
+        if isinstance(config := values.get("config"), dict) and "workflow" in config:
+            values = values | {"config": {"version": None} | config}
+        return super().save(actor, row, values)
+
+
+class DocumentKind(Kind):
+    @cached_property
+    def defaults(self) -> Values:
+        """A reader who is taken out of the file loses access."""
+        return {"public": False} | {name: [] for name in READERS}
+
+
 def _says(stored: str, given: str | Values) -> bool:
     """A mapping has no comments or layout to differ in."""
     if isinstance(given, str):
@@ -91,5 +122,7 @@ def _located(fault: Fault, written: str | None) -> tuple[Path, int, str]:
 KINDS = [
     Kind("connection", ConnectionViewSet),
     Kind("model", LanguageModelViewSet, kept=_PRICES),  # Prices that were filled in for it are not the file's to clear.
+    ToolKind("tool", ToolViewSet),
+    DocumentKind("document", DocumentViewSet),
     WorkflowKind("workflow", WorkflowViewSet),
 ]

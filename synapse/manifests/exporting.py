@@ -13,7 +13,7 @@ from synapse.manifests.kinds import Kind, Values
 def manifest(actor: Actor, wanted: Iterable[Kind]) -> Iterator[str]:
     """One YAML document for each thing, in a stable order and without the values that are defaults."""
     for kind in wanted:
-        for row in kind.rows(actor).filter(kind.only).order_by("key", "pk").iterator():
+        for row in kind.rows(actor).filter(kind.only).order_by("key", "pk").iterator(chunk_size=200):
             yield f"---\n{documents.dump(_document(actor, kind, row))}"
 
 

@@ -11,26 +11,20 @@ from workflows.execution import Context, Execution
 from workflows.interruptions import StepFailed
 from workflows.llm import turns
 from workflows.llm.messages import Reply, Request, ToolCall, ToolResult
-from workflows.models import Checkpoint
+from workflows.models import Checkpoint, Tool
 
 # A read that fails like this was asked for the wrong thing, which the model can put right.
 _CORRECTABLE_STATUSES = (400, 404, 410, 422)
-_CORRECTABLE_CODES = ("tool_error", "invalid_path")
+_CORRECTABLE_CODES = ("tool_error", "invalid_path", "invalid_value")
 
 
 def run(execution: Execution, step: Step, name: str, request: Request, context: Context) -> Reply:
     limits = execution.definition.limits
     request = replace(request, tools=[tools.offered(execution, key) for key in step.tools])
     for turn in range(1, limits.max_turns + 1):
-        reply = turns.ask(execution, f"{name}/turn-{turn}", request)
+        reply = Reply.from_json(execution.checkpoint(f"{name}/turn-{turn}", "model", partial(_ask, execution, request)))
         if not (reply.tool_calls and request.tools):
             return reply
-        if len(reply.tool_calls) > limits.max_tool_calls_per_turn:
-            message = (
-                f"The model asked for {len(reply.tool_calls)} tool calls at once, "
-                f"over max_tool_calls_per_turn ({limits.max_tool_calls_per_turn})."
-            )
-            raise StepFailed(message, code="max_tool_calls_per_turn")
         if turn == limits.max_turns:
             break  # No turn is left to read the results, so the calls are not made.
         results = [
@@ -46,6 +40,16 @@ def run(execution: Execution, step: Step, name: str, request: Request, context: 
     raise StepFailed(f"The model had not finished within max_turns ({limits.max_turns}).", code="max_turns")
 
 
+def _ask(execution: Execution, request: Request, entry: Checkpoint) -> Any:
+    """Too many calls fail the turn itself, so that a person's retry asks again."""
+    reply, most = turns.take(execution, entry, request), execution.definition.limits.max_tool_calls_per_turn
+    if request.tools and (asked := len(reply.tool_calls)) > most:
+        entry.details["refused_calls"] = [call.name for call in reply.tool_calls]
+        message = f"The model asked for {asked} tool calls at once, over max_tool_calls_per_turn ({most})."
+        raise StepFailed(message, code="max_tool_calls_per_turn")
+    return reply.to_json()
+
+
 def _call(execution: Execution, step: Step, call: ToolCall, context: Context, entry: Checkpoint) -> Any:
     if call.name not in step.tools or call.arguments is None:
         entry.input = {"tool": call.name, "arguments": call.arguments}
@@ -56,6 +60,8 @@ def _call(execution: Execution, step: Step, call: ToolCall, context: Context, en
     except tools.BadArguments as refusal:
         return {"error": refusal.message}
     except OutboundError as error:
-        if error.status in _CORRECTABLE_STATUSES or error.code in _CORRECTABLE_CODES:
+        # From an MCP server, a status is about the server's own address, not about the arguments.
+        is_http = execution.version.tools[call.name]["kind"] == Tool.Kind.HTTP
+        if (is_http and error.status in _CORRECTABLE_STATUSES) or error.code in _CORRECTABLE_CODES:
             return {"error": error.message}
         raise

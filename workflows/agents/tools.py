@@ -75,10 +75,12 @@ def call(execution: Execution, step: Step, entry: Checkpoint, key: str, given: d
         waived=waived and not _model_names_a_stranger(execution, step, connection, given),
         send=lambda endpoint, write, seconds: kind.call(endpoint, write.content, seconds, write.key),
     )
-    return made.result or {"status": "done"}
+    return {"status": "done"} if made.result is None else made.result
 
 
-def _check(execution: Execution, key: str, given: dict[str, Any]) -> None:
+def _check(execution: Execution, key: str, given: Any) -> None:
+    if not isinstance(given, dict):
+        raise BadArguments(f"The arguments of {key} must be a mapping of names to values.")
     bound = set(execution.version.tools.get(key, {}).get("bound", ())) & set(given)
     faults = [f"{name} is not yours to give" for name in sorted(bound)] or [
         f"{dotted(path)}: {message}" if path else message

@@ -1,12 +1,25 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from workflows.api import approvals, connections, deliveries, language_models, runs, workflows
+from workflows.api import (
+    approvals,
+    connections,
+    deliveries,
+    documents,
+    end_users,
+    language_models,
+    runs,
+    tools,
+    workflows,
+)
 
 router = SimpleRouter()
 router.register("approvals", approvals.ApprovalViewSet)
 router.register("connections", connections.ConnectionViewSet)
 router.register("deliveries", deliveries.DeliveryViewSet)
+router.register("documents", documents.DocumentViewSet)
+router.register("end-users", end_users.EndUserContentViewSet, basename="enduser")
+router.register("tools", tools.ToolViewSet)
 router.register("runs", runs.RunViewSet)
 router.register("models", language_models.LanguageModelViewSet)
 router.register("workflows", workflows.WorkflowViewSet)

@@ -200,4 +200,5 @@ def _explain(error: psycopg.Error, deadline: Deadline, redactor: Redactor) -> Ou
         return OutboundError(f"The database could not answer: {detail}", code="server_error", transient=True)
     if state in ("25006", "42601", "0A000", "42P11"):
         detail += " A query is one SELECT statement that changes nothing."
-    return OutboundError(f"The database refused the query: {detail}", code="invalid_query")
+    code = "invalid_value" if state.startswith("22") else "invalid_query"
+    return OutboundError(f"The database refused the query: {detail}", code=code)

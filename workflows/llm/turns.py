@@ -29,13 +29,8 @@ LONGEST_BUDGET_PAUSE_SECONDS = 5
 _importing = threading.Lock()
 
 
-def ask(execution: Execution, name: str, request: Request) -> Reply:
-    """Make a request once, as the checkpoint `name`. A reply that calls no tool has passed `output_schema`."""
-    return Reply.from_json(execution.checkpoint(name, "model", lambda entry: take(execution, entry, request).to_json()))
-
-
 def take(execution: Execution, entry: Checkpoint, request: Request) -> Reply:
-    """As `ask`, for a caller whose own checkpoint is the turn."""
+    """Make a request as the work of a checkpoint. A reply that calls no tool has passed `output_schema`."""
     entry.input = _for_the_trace(request)
     model, prices = _priced_model(execution, request.model)
     connection = calls.connection_for(execution, model.connection.key)

@@ -152,6 +152,10 @@ class Tool(Keyed):
 
     audited_values = ("key", "kind", "connection", "read_only", "writes_need_approval")
 
+    def pinned(self) -> dict[str, Any]:
+        """For a workflow used as a tool, the filter that finds its version."""
+        return {"workflow__key": self.config["workflow"], "number": self.config["version"]}
+
     def snapshot(self) -> dict[str, Any]:
         """What publishing copies into a version, under the tool's key."""
         return {

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 # Every name a workflow's templates can be given.
-CONTEXT_NAMES = frozenset({"inputs", "task", "window", "tenant", "user", "run", "steps", "previous", "item", "page"})
+CONTEXT_NAMES = frozenset(
+    {"inputs", "task", "window", "tenant", "user", "run", "steps", "previous", "item", "page", "arguments"}
+)
 
 _OPENING = re.compile(r"\{[{%#]")
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}")

@@ -143,6 +143,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("erased_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("erasing", models.BooleanField(db_default=False, default=False, editable=False)),
                 (
                     "cost_center",
                     models.ForeignKey(
@@ -391,6 +392,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="tenant",
             constraint=models.UniqueConstraint(fields=("organization", "key"), name="tenant_key_is_unique"),
+        ),
+        migrations.AddIndex(
+            model_name="enduser",
+            index=models.Index(condition=models.Q(("erasing", True)), fields=["id"], name="end_user_erasing"),
         ),
         migrations.AddConstraint(
             model_name="enduser",

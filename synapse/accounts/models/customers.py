@@ -44,10 +44,16 @@ class EndUser(Keyed):
     cost_center = models.ForeignKey(CostCenter, models.PROTECT, null=True, blank=True, related_name="end_users")
     attributes = models.JSONField(default=dict, blank=True, validators=[validate_attributes])
     erased_at = models.DateTimeField(null=True, blank=True, editable=False)
+    erasing = models.BooleanField(db_default=False, default=False, editable=False)  # Work under way may leave traces.
 
     audited_values = ("tenant", "cost_center")
 
+    class Meta(Keyed.Meta):
+        indexes = [models.Index(fields=["id"], condition=models.Q(erasing=True), name="end_user_erasing")]
+
     def clean(self) -> None:
+        if self.erased_at:
+            raise ValidationError("This end user has been erased. Add a new one instead.")
         key = self.key.lower()
         if key in ("shared", "anonymous") or key.startswith("system:"):
             raise ValidationError({"key": f'"{self.key}" does not name one person. Use the id of a real end user.'})

@@ -5,15 +5,18 @@ from workflows.connectors import http
 from workflows.definition.document import READ_METHODS
 from workflows.execution import Context
 from workflows.steps.http import request_from
+from workflows.tool_checks import arguments_in
 
 
 def prepare(tool: dict[str, Any], arguments: dict[str, Any], context: Context) -> dict[str, Any]:
-    """With neither a query nor a body of its own, the tool sends its arguments as one."""
+    """With neither a query nor a body of its own, the tool sends as one the arguments that it has not placed."""
     config = tool["config"]
     left_out = dict.fromkeys(tool["input_schema"].get("properties", ()))
     request = request_from(config, {**context, "arguments": left_out | arguments})
     if "query" not in config and "body" not in config:
-        request["query" if config["method"] in READ_METHODS else "body"] = arguments
+        placed = arguments_in(config)
+        rest = {name: value for name, value in arguments.items() if name not in placed}
+        request["query" if config["method"] in (*READ_METHODS, "DELETE") else "body"] = rest
     return {"request": request}
 
 

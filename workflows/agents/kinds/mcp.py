@@ -1,14 +1,9 @@
-import hashlib
-import json
 from typing import Any
 
 from synapse.outbound import Endpoint, OutboundError
 from workflows.connectors import mcp
 from workflows.execution import Context
-
-
-def fingerprint(input_schema: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(input_schema, sort_keys=True).encode()).hexdigest()[:32]
+from workflows.tools import fingerprint
 
 
 def prepare(tool: dict[str, Any], arguments: dict[str, Any], context: Context) -> dict[str, Any]:

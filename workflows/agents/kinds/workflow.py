@@ -23,10 +23,10 @@ def run(execution: Execution, entry: Checkpoint, tool: dict[str, Any], context: 
     if execution.is_nested:
         raise StepFailed("A workflow that is used as a tool cannot use one itself.", code="too_deep")
     identity.check(version, tenant=execution.run.tenant, end_user=execution.end_user)
-    inner = execution.nested(version.pk)
+    inner = execution.nested(version.pk, f"{entry.name}/")
     given = inputs.validate(inner.definition.inputs_schema, entry.input["arguments"])
     nothing_before = {"output": None, "window": {"start": None, "end": None}}
     own: Context = {**context, "inputs": given, "steps": {}, "previous": nothing_before}
     for step in inner.definition.steps:
-        own["steps"][step.id] = steps.run(inner, step, own, prefix=f"{entry.name}/")
+        own["steps"][step.id] = steps.run(inner, step, own, prefix=inner.prefix)
     return templating.render(inner.definition.output, own)
