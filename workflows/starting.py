@@ -18,6 +18,7 @@ from workflows.definition import inputs as workflow_inputs
 from workflows.models import Run, Version, Workflow
 
 DEFAULT_WINDOW = timedelta(days=1)
+MAX_TASK_LENGTH = 100_000
 MAX_WAIT = timedelta(seconds=120)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 from django import forms
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
-from schedules.admin.fields import text_box
 from synapse import durations
 from synapse.accounts.models import Organization
 from synapse.alerts import preferences
 from synapse.alerts.models import AlertChannel
+from synapse.web.admin.forms import text_box
 
 THRESHOLDS = {
     "expected_over": "Look for missing runs over the last",

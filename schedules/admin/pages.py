@@ -19,7 +19,7 @@ from synapse.accounts import actors
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.errors import Conflict
-from synapse.web.admin.forms import show_refusal
+from synapse.web.admin.forms import show_refusal, text_box
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 from workflows import publishing
@@ -43,7 +43,7 @@ class ReviewForm(forms.Form):
 
 class DisableForm(forms.Form):
     reason = forms.CharField(
-        required=False, widget=fields.text_box(), help_text="Everyone can read it, and it stays in the audit log."
+        required=False, widget=text_box(), help_text="Everyone can read it, and it stays in the audit log."
     )
 
 

@@ -8,7 +8,6 @@ from django.core.exceptions import ValidationError
 from unfold import widgets
 
 from schedules.admin import alert_fields, fields, wording
-from schedules.admin.inputs_form import InputsForm
 from schedules.lifecycle import limits
 from schedules.models import Calendar, Schedule
 from synapse import durations, zones
@@ -16,7 +15,8 @@ from synapse.accounts.actors import Actor
 from synapse.accounts.models import EndUser, Tenant
 from synapse.alerts import preferences
 from synapse.errors import Conflict
-from synapse.web.admin.forms import DurationField, ZoneInput, show_refusal
+from synapse.web.admin.forms import DurationField, KeyBox, Paragraph, ZoneInput, show_refusal, text_box
+from workflows.admin.inputs_form import InputsForm
 from workflows.definition import Definition
 from workflows.models import Version, Workflow
 
@@ -58,20 +58,20 @@ def _choice(choices: Any = ()) -> forms.ChoiceField:
 
 
 def _count(*, required: bool = True) -> forms.IntegerField:
-    return forms.IntegerField(min_value=0, required=required, widget=fields.text_box("number"))
+    return forms.IntegerField(min_value=0, required=required, widget=text_box("number"))
 
 
 def _dollars(*, required: bool = True) -> forms.DecimalField:
-    return forms.DecimalField(min_value=0, required=required, widget=fields.text_box("number", step="any"))
+    return forms.DecimalField(min_value=0, required=required, widget=text_box("number", step="any"))
 
 
 class ScheduleForm(forms.Form):
-    name = forms.CharField(widget=fields.text_box(placeholder="Morning brief"))
-    description = fields.Paragraph(required=False)
-    key = forms.CharField(required=False, widget=fields.text_box())
-    task = fields.Paragraph(required=False)
+    name = forms.CharField(widget=text_box(placeholder="Morning brief"))
+    description = Paragraph(required=False)
+    key = forms.CharField(required=False, widget=text_box())
+    task = Paragraph(required=False)
 
-    cron = forms.CharField(widget=fields.text_box(autocomplete="off", spellcheck="false"))
+    cron = forms.CharField(widget=text_box(autocomplete="off", spellcheck="false"))
     timezone = forms.CharField(widget=ZoneInput)
     starts_at = fields.WallTime(required=False)
     ends_at = fields.WallTime(required=False)
@@ -106,8 +106,8 @@ class ScheduleForm(forms.Form):
         self.fields |= {
             "workflow": _row_list(workflows, "Choose a published workflow", required=True),
             "calendar": _row_list(Calendar.objects.filter(**mine).order_by("key"), "None", required=False),
-            "tenant": fields.KeyBox(Tenant.objects.filter(**mine), "tenant"),
-            "acts_as": fields.KeyBox(EndUser.objects.filter(**mine, erased_at=None), "acts_as"),
+            "tenant": KeyBox(Tenant.objects.filter(**mine), "tenant"),
+            "acts_as": KeyBox(EndUser.objects.filter(**mine, erased_at=None), "acts_as"),
             **alert_fields.of(actor.organization),
         }
         chosen = data or choice or self.initial

@@ -12,7 +12,7 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
-from schedules import lifecycle, run_now, standing
+from schedules import lifecycle, rehearsals, run_now, standing
 from schedules.admin import bulk_pages, form_pages, pages, wording
 from schedules.models import Schedule
 from schedules.models.schedules import BREAKER
@@ -139,8 +139,12 @@ class ScheduleAdmin(ScopedAdmin):
     # Buttons
 
     @operation("Run now", Right.OPERATE, question="Start a run now? It counts against today's limits.", when=IS_ENABLED)
-    def run_now(self, actor: Actor, schedule: Schedule) -> str:
-        return f"{run_now.start(actor, schedule)} is queued."
+    def run_now(self, actor: Actor, schedule: Schedule) -> HttpResponse:
+        return redirect("admin:workflows_run_change", run_now.start(actor, schedule).pk)
+
+    @operation("Rehearse", Right.OPERATE, when=standing.is_readable)
+    def rehearse(self, actor: Actor, schedule: Schedule) -> HttpResponse:
+        return redirect("admin:workflows_run_change", rehearsals.start(actor, schedule).pk)
 
     @operation(
         "Disable",

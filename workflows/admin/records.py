@@ -18,6 +18,7 @@ from unfold.views import ChangeList
 
 from synapse.accounts.models import Organization, Tenant
 from synapse.accounts.roles import Right
+from synapse.web.admin.forms import text_box
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 from workflows.models import Workflow
@@ -43,14 +44,14 @@ def two_lines(first: object, second: object) -> str:
 
 
 def _day_field(label: str) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=widgets.UnfoldAdminTextInputWidget({"type": "date"}))
+    return forms.DateField(label=label, required=False, widget=text_box("date"))
 
 
 class Filters(forms.Form):
     status__exact = forms.ChoiceField(label="Status", required=False, widget=widgets.UnfoldAdminSelectWidget)
     workflow = forms.ChoiceField(required=False, widget=widgets.UnfoldAdminSelectWidget)
     schedule_id = forms.UUIDField(label="Schedule", required=False, widget=widgets.UnfoldAdminSelectWidget)
-    tenant = forms.CharField(required=False, widget=widgets.UnfoldAdminTextInputWidget({"placeholder": "Key or name"}))
+    tenant = forms.CharField(required=False, widget=text_box(placeholder="Key or name"))
     since = _day_field("From")
     until = _day_field("To")
 

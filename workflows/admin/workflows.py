@@ -1,6 +1,7 @@
 """The workflow editor, and the pages of a workflow's versions."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -25,6 +26,7 @@ from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from synapse.web.admin.scoped import ScopedAdmin
 from workflows import publishing, starters
+from workflows.admin import start_page
 from workflows.models import Version, Workflow
 
 VERSIONS_LISTED = 10
@@ -70,6 +72,8 @@ class WorkflowAdmin(ScopedAdmin):
         return [
             self.route("check/", self.check_view, "check"),
             self.route("<str:object_id>/versions/<int:number>/", self.version_view, "version"),
+            self.route("<str:object_id>/run/", partial(self.start_view, rehearsal=False), "run"),
+            self.route("<str:object_id>/rehearse/", partial(self.start_view, rehearsal=True), "rehearse"),
             *super().get_urls(),
         ]
 
@@ -134,6 +138,9 @@ class WorkflowAdmin(ScopedAdmin):
             "refusals": refusals,
         }
         return render(request, "admin/workflows/workflow/version.html", self.page_context(request, workflow, **context))
+
+    def start_view(self, request: HttpRequest, object_id: str, *, rehearsal: bool) -> HttpResponse:
+        return start_page.view(self, request, self._find(request, object_id), rehearsal=rehearsal)
 
     def _find(self, request: HttpRequest, object_id: str) -> Workflow:
         if not self.has_view_permission(request):

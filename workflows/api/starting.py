@@ -19,12 +19,10 @@ from synapse.web.api.viewsets import ScopedViewSet
 from workflows import starting
 from workflows.api.runs import SHOWN_RUNS, RunSerializer, WindowSerializer
 
-MAX_TASK_LENGTH = 100_000
-
 
 class StartSerializer(Serializer):
     inputs = serializers.JSONField(required=False, allow_null=True)
-    task = serializers.CharField(default="", allow_blank=True, max_length=MAX_TASK_LENGTH)
+    task = serializers.CharField(default="", allow_blank=True, max_length=starting.MAX_TASK_LENGTH)
     acts_as = fields.KeyField(queryset=EndUser.objects.all(), required=False, allow_null=True)
     tenant = fields.KeyField(queryset=Tenant.objects.all(), required=False, allow_null=True)
     version = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=2**31 - 1)

@@ -6,11 +6,12 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.forms.fields import InvalidJSONInput
 from django.forms.renderers import BaseRenderer
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
-from unfold.widgets import UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminTextareaWidget, UnfoldAdminTextInputWidget
 
 from synapse import durations, storable, zones
 from synapse.errors import Conflict
@@ -58,6 +59,38 @@ class ZoneInput(UnfoldAdminTextInputWidget):
         box = super().render(name, value, {**(attrs or {}), "list": f"{name}-zones", "autocomplete": "off"}, renderer)
         options = format_html_join("", '<option value="{}">', ((zone,) for zone in zones.names()))
         return format_html('{}<datalist id="{}-zones">{}</datalist>', box, name, options)
+
+
+def text_box(input_type: str = "text", **attrs: Any) -> forms.Widget:
+    return UnfoldAdminTextInputWidget(attrs={"type": input_type, **attrs})
+
+
+class Paragraph(forms.CharField):
+    """Text kept as typed. Browsers send every line break as CRLF, which is no change."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"strip": False, "widget": UnfoldAdminTextareaWidget({"rows": 3}), **kwargs})
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
+class KeyBox(forms.ModelChoiceField):
+    """A row named by its key, where there may be too many for a list. The browser suggests the first few hundred."""
+
+    SUGGESTED = 300
+
+    def __init__(self, rows: QuerySet, name: str) -> None:
+        missing = {"invalid_choice": f"No {rows.model._meta.verbose_name} has the key “%(value)s”."}
+        box = text_box(list=f"{name}-keys", autocomplete="off")
+        super().__init__(rows, to_field_name="key", required=False, widget=box, error_messages=missing)
+        self.suggestions = rows.order_by("key").values_list("key", "name")[: self.SUGGESTED]
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(value and value.strip())
 
 
 def show_refusal(form: forms.BaseForm, refusal: ValidationError | Conflict) -> None:

@@ -10,7 +10,7 @@ from django.utils.html import escape
 from django.utils.text import capfirst
 from unfold import widgets
 
-from schedules.admin.fields import Paragraph, text_box
+from synapse.web.admin.forms import Paragraph, text_box
 from workflows.definition import inputs
 
 OTHERS = "*"  # The field for inputs that the schema allows but does not name.

@@ -1,0 +1,27 @@
+"""Try a schedule's configuration, enabled or not. The run is not the schedule's: it uses none of its limits."""
+
+from schedules.models import Schedule
+from schedules.policy import days
+from synapse import clock
+from synapse.accounts.actors import Actor
+from workflows import starting
+from workflows.models import Run
+
+
+def start(actor: Actor, schedule: Schedule) -> Run:
+    """Over the window of the last planned time. A fan-out gets a whole day, in which every tenant's hour comes."""
+    version = schedule.version or starting.version_of(schedule.workflow, None)
+    timetable, window = schedule.timetable(), None
+    if not version.fans_out and (end := timetable.previous_working(clock.now())):
+        begin = days.window_start(timetable, end)
+        window = (begin, end) if begin < end else None
+    return starting.start(
+        actor,
+        version,
+        inputs=schedule.inputs,
+        task=schedule.task,
+        window=window,
+        tenant=schedule.tenant,
+        acts_as=schedule.acts_as,
+        rehearsal=True,
+    )
