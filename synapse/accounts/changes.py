@@ -9,7 +9,7 @@ from django.utils.text import camel_case_to_spaces
 
 from synapse import storable
 from synapse.accounts.actors import Actor
-from synapse.accounts.models import Owned
+from synapse.accounts.models import Keyed, Owned
 from synapse.errors import Conflict
 
 Row = TypeVar("Row", bound=models.Model)
@@ -22,8 +22,9 @@ def save(actor: Actor, row: Row) -> Row:
     if creating and isinstance(row, Owned):
         row.organization = actor.organization
     _check_json(row)
-    row.full_clean(validate_constraints=False)
-    row.validate_constraints()
+    # Each exclusion saves a query: the organization exists, and `Keyed` has checked its key in better words.
+    row.full_clean(exclude={"organization"}, validate_constraints=False)
+    row.validate_constraints(exclude={"key"} if isinstance(row, Keyed) else None)
     stored = {} if creating else _values(type(row)._base_manager.select_for_update(no_key=True).get(pk=row.pk))
     changed = {name: value for name, value in _values(row).items() if creating or _differ(stored[name], value)}
     if not changed:
@@ -53,8 +54,8 @@ def delete(actor: Actor, row: models.Model) -> None:
         ) from error
 
 
-def kind_of(row: models.Model) -> str:
-    return camel_case_to_spaces(type(row).__name__).replace(" ", "_")
+def kind_of(row: models.Model | type[models.Model]) -> str:
+    return camel_case_to_spaces(str(row._meta.object_name)).replace(" ", "_")
 
 
 def _values(row: models.Model) -> dict[str, Any]:

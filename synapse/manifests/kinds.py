@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -52,7 +52,7 @@ class Kind:
 
     def state(self, actor: Actor, row: Any) -> Values:
         """What a diff compares."""
-        shown = self.view.serializer_class(row, context={"actor": actor}).data
+        shown = _reader(self.view.serializer_class, actor).to_representation(row)
         return {name: shown[name] for name in self.fields if name in shown and name != "key"}
 
     def exported(self, actor: Actor, row: Any) -> Values:
@@ -63,6 +63,9 @@ class Kind:
         return ()
 
     def save(self, actor: Actor, row: Any, values: Values) -> Any:
+        shown = _reader(self.view.serializer_class, actor).to_representation(row) if row else None
+        if shown and same(shown | values, shown):
+            return row
         serializer = self.view.serializer_class(row, data=values, partial=row is not None, context={"actor": actor})
         serializer.is_valid(raise_exception=True)
         return serializer.save()
@@ -99,3 +102,9 @@ def in_file(name: str) -> str:
 def same(one: Any, other: Any) -> bool:
     """As JSON, where 1 and true differ."""
     return json.dumps(one, sort_keys=True, default=str) == json.dumps(other, sort_keys=True, default=str)
+
+
+@lru_cache(maxsize=16)
+def _reader(serializer_class: Any, actor: Actor) -> Any:
+    """Building a serializer's fields costs more than showing a row."""
+    return serializer_class(context={"actor": actor})

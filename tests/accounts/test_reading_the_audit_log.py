@@ -53,3 +53,12 @@ def test_the_list_pages_without_counting(admin_as, actor):
     assert ">Next<" not in second.text
     assert [event.subject_id for event in second.context["cl"].result_list] == ["0"]
     assert not any("COUNT(" in query["sql"] for query in queries)
+
+
+def test_a_subject_is_named_while_it_exists(admin_as, api):
+    api.post("/api/v1/end-users/", {"key": "kim-17"})
+    assert "kim-17" in admin_as("auditor").get(PAGES).text
+
+    api.delete("/api/v1/end-users/kim-17/")
+
+    assert "kim-17" not in admin_as("auditor").get(PAGES).text

@@ -46,6 +46,7 @@ def schedule(apply, load):
         CLEAN.replace("\n", "\r"),
         "Customers, March\n\n" + CLEAN.replace("\n", ",,\n,,,,,,\n"),
         CLEAN.replace(",", " , ").replace("true", "TRUE").replace("key", "KEY").replace("timezone", "Time Zone"),
+        CLEAN.replace(" ", "\xa0").replace("attributes.zip", "ATTRIBUTES.ZIP"),
         CLEAN + CLEAN.splitlines()[0],
         'Attributes,Name,Key,time_zone\n"{""zip"": ""02134"", ""digest"": true}","Café Müller",north,europe/oslo',
     ],
@@ -54,6 +55,13 @@ def test_they_load_alike(load, content):
     load(content)
 
     assert list(Tenant.objects.values_list("key", "name", "timezone", "attributes")) == [NORTH]
+
+
+def test_a_column_of_ones_own_is_left_out_with_a_note(load):
+    assert load("key,email\nnorth,a@example.com\n").notes == [
+        "The column “email” is not imported. To keep it, rename it “attributes.email”."
+    ]
+    assert Tenant.objects.get().attributes == {}
 
 
 def test_a_missing_column_stays_and_an_empty_cell_clears(load):
@@ -83,11 +91,12 @@ def test_every_fault_has_the_row_number_that_a_spreadsheet_shows(load):
     [
         ("north,North\n", "No row names the columns"),
         ("key,name\n", "no rows"),
-        ("key,email\na,b\n", "Rename it “attributes.email”"),
+        ("key,timezon\na,b\n", "Rename it “timezone”"),
+        ("key,name,attributes.seats\na,A,2\nTotal,,2\n", "Row 3: This looks like a row of totals"),
         ("key,Name,name\na,b,c\n", "appears twice"),
         ('key,name\na,"Open\nb,B\n', "Row 2: This cannot be read"),
         (b"PK\x03\x04\x14\x00\x00\x00", "not a CSV file"),
-        ("key\n" + "a\n" * 10_001, "at most 10,000 rows"),
+        ("key\n" + "a\n" * 5_001, "at most 5,000 rows"),
         (b"a" * (tables.MAX_BYTES + 1), "at most 4 MB"),
     ],
     ids=lambda value: value[:20],

@@ -1,17 +1,22 @@
 """The audit log's pages. The table is big, so nothing here counts its rows or lists a column's distinct values."""
 
 import json
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.html import format_html
 
 from audit.models import Event
 from synapse import clock
-from synapse.accounts import actors
+from synapse.accounts import actors, changes
 from synapse.accounts.roles import Right
 from synapse.web.admin.scoped import ScopedAdmin
 
@@ -45,13 +50,13 @@ class EventAdmin(ScopedAdmin):
     read_right = Right.AUDIT
     write_right = None
     counts_rows = False
-    list_display = ["at", "what", "subject", "who"]
+    list_display = ["when", "what", "subject", "who"]
     list_filter = [WhenFilter, WhoFilter]
     search_fields = ["action"]
     search_help_text = "An action, such as schedule.enabled, or an id"
     sortable_by = ()
     ordering = ["-pk"]
-    fields = readonly_fields = ["at", "action", "who", "subject", "planned_at", "details"]
+    fields = readonly_fields = ["when", "action", "who", "subject", "subject_id", "planned_at", "details"]
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
         if term := search_term.strip().lower():
@@ -61,9 +66,13 @@ class EventAdmin(ScopedAdmin):
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
         names = actors.names(event.actor for event in page.result_list)
+        subjects = _subject_names(page.result_list)
         for event in page.result_list:
-            event.actor_name = names[event.actor]
+            event.actor_name, event.subject_name = names[event.actor], subjects[event.pk]
         return page
+
+    def when(self, event: Event) -> str:
+        return f"{timezone.localtime(event.at):%Y-%m-%d %H:%M:%S %Z}"
 
     def what(self, event: Event) -> str:
         return event.action.replace(".", " ").replace("_", " ").capitalize().replace("Api ", "API ")
@@ -72,7 +81,25 @@ class EventAdmin(ScopedAdmin):
         return getattr(event, "actor_name", None) or actors.names([event.actor])[event.actor]
 
     def subject(self, event: Event) -> str:
-        return f"{event.subject_kind.replace('_', ' ')} {event.subject_id}"
+        return getattr(event, "subject_name", None) or _subject_names([event])[event.pk]
 
     def details(self, event: Event) -> str:
         return format_html('<pre style="white-space: pre-wrap">{}</pre>', json.dumps(event.data, indent=2))
+
+
+def _subject_names(events: Collection[Event]) -> dict[int, str]:
+    """The trail holds ids alone. Rows that still exist lend them their names of today."""
+    names: dict[tuple[str, str], str] = {}
+    kinds = {event.subject_kind for event in events}
+    for model in apps.get_models():
+        columns = {field.name for field in model._meta.fields}
+        label = next((name for name in ("key", "email", "name") if name in columns), None)
+        if label and (kind := changes.kind_of(model)) in kinds:
+            with suppress(ValueError, ValidationError):  # Ids of another sort than this table's.
+                rows = model._base_manager.filter(pk__in=[e.subject_id for e in events if e.subject_kind == kind])
+                names |= {(kind, str(pk)): name for pk, name in rows.values_list("pk", label)}
+    return {
+        event.pk: names.get((event.subject_kind, event.subject_id))
+        or f"{event.subject_kind.replace('_', ' ')} {event.subject_id}"
+        for event in events
+    }

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -54,7 +55,7 @@ def unmistakable(amount: str) -> str:
 
 
 def _number(cell: str, *, whole: bool) -> str:
-    digits = re.sub(r"[\s'\u2019_$]|USD", "", cell)
+    digits = re.sub(r"[\s'\u2019_$]|USD", "", unicodedata.normalize("NFKC", cell))
     if _COULD_BE_THOUSANDS.fullmatch(digits) and not whole:
         either = f"{digits.replace(',', '.')}0 or {re.sub('[.,]', '', digits)}"
         raise ValidationError(f"“{cell}” could mean two amounts. Write {either}.")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,25 +19,33 @@ from synapse.manifests.kinds import Kind
 from synapse.manifests.sheets import cells, tables
 
 Column = tuple[str, ...]  # ("name",), or ("attributes", "email"), or () under an empty heading.
+_UNKNOWN: Column = ("",)
+_SUM = re.compile(r"(?:grand |sub)?totals?:?|sum", re.IGNORECASE)
 
 
-def read(actor: Actor, kind: Kind, text: str) -> tuple[list[Entry], list[str]]:
-    """The rows that could be read, and the faults of the others."""
+@dataclass
+class Sheet:
+    entries: list[Entry] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # Of the rows that could not be read.
+    notes: list[str] = field(default_factory=list)
 
+
+def read(actor: Actor, kind: Kind, text: str) -> Sheet:
     def recognise(row: list[str]) -> int:
         found = {_column(kind, heading) for heading in row} - {None, ()}
         return len(found) if ("key",) in found else 0
 
     table = tables.find(text, recognise)
-    columns, entries, faults = _columns(kind, table), [], []
+    sheet = Sheet()
+    columns = _columns(kind, table, sheet.notes)
     if not table.rows:
         raise Refused(["There are no rows below the names of the columns."])
     for number, row in table.rows:
         try:
-            entries.append(_entry(actor, kind, f"Row {number}", columns, row))
+            sheet.entries.append(_entry(actor, kind, f"Row {number}", columns, row))
         except ValidationError as error:
-            faults += [f"Row {number}: {message}" for message in error.messages]
-    return entries, faults
+            sheet.faults += [f"Row {number}: {message}" for message in error.messages]
+    return sheet
 
 
 def write(actor: Actor, kind: Kind, rows: QuerySet) -> str:
@@ -53,7 +62,7 @@ def write(actor: Actor, kind: Kind, rows: QuerySet) -> str:
 
 def holds_names(kind: Kind) -> list[str]:
     """The fields that may be given as a column for each name, such as attributes.email."""
-    return [name for name, field in kind.fields.items() if isinstance(field, serializers.DictField)]
+    return [name for name, each in kind.fields.items() if isinstance(each, serializers.DictField)]
 
 
 def _written(kind: Kind, name: str, value: Any) -> str:
@@ -72,23 +81,24 @@ def _column(kind: Kind, heading: str) -> Column | None:
     if name is None:
         return None if heading else ()
     if dot:
+        part = part if first.islower() else part.lower()  # The whole heading has been capitalised.
         return (name, part.strip()) if name in holds_names(kind) and part.strip() else None
     return (name,)
 
 
-def _columns(kind: Kind, table: tables.Table) -> list[Column]:
+def _columns(kind: Kind, table: tables.Table, notes: list[str]) -> list[Column]:
     columns: list[Column] = []
     faults = []
     for heading in table.header:
         column = _column(kind, heading)
-        if column is None:
-            near = get_close_matches(heading.lower(), list(kind.fields), n=1, cutoff=0.7)
-            spare = [f"{name}.{heading}" for name in holds_names(kind) if name != "alerts"]
-            advice = "".join(f"Rename it “{name}”, or remove it." for name in (near or spare)[:1]) or "Remove it."
-            faults.append(f"There is no column “{heading}”. {advice}")
+        if column is None and (near := get_close_matches(heading.lower(), list(kind.fields), n=1, cutoff=0.75)):
+            faults.append(f"There is no column “{heading}”. Rename it “{near[0]}”, or remove it.")
+        elif column is None:
+            keep = [f" To keep it, rename it “{name}.{heading}”." for name in holds_names(kind) if name != "alerts"]
+            notes.append(f"The column “{heading}” is not imported.{''.join(keep)}")
         elif column and column in columns:
             faults.append(f"The column “{heading}” appears twice. Keep one.")
-        columns.append(column or ())
+        columns.append(_UNKNOWN if column is None else column)
     if faults:
         raise Refused([f"Row {table.header_number}: {fault}" for fault in faults])
     return columns
@@ -97,9 +107,11 @@ def _columns(kind: Kind, table: tables.Table) -> list[Column]:
 def _entry(actor: Actor, kind: Kind, place: str, columns: list[Column], row: list[str]) -> Entry:
     if any(row[len(columns) :]) or any(cell for column, cell in zip(columns, row, strict=False) if not column):
         raise ValidationError("A value stands in a column with no name. If text holds the separator, quote it.")
-    given = {column: cell for column, cell in zip(columns, row, strict=False) if column}
+    given = {column: cell for column, cell in zip(columns, row, strict=False) if column not in ((), _UNKNOWN)}
     if not (key := cells.text(given.pop(("key",), ""))):
         raise ValidationError("The key is empty. Fill it in, or remove the row.")
+    if _SUM.fullmatch(key) and not given.get(("name",)) and len(given) > 1:
+        raise ValidationError("This looks like a row of totals. Remove it or, if it is not, give it a name.")
     values: dict[str, Any] = {}
     faults = []
     for (name, *part), cell in sorted(given.items(), key=lambda item: len(item[0])):

@@ -11,7 +11,7 @@ import charset_normalizer
 from synapse.manifests.entries import Refused
 
 MAX_BYTES = 4 * 1024 * 1024
-MAX_ROWS = 10_000
+MAX_ROWS = 5_000
 HEADER_WITHIN_ROWS = 20
 SEPARATORS = ",;\t|"
 
@@ -54,8 +54,12 @@ def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[tuple[i
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     try:
         for number, cells in enumerate(reader, 1):
-            if any(tidy := [cell.strip().strip("\u200b\ufeff").replace("\r\n", "\n") for cell in cells]):
+            if any(tidy := [_tidy(cell) for cell in cells]):
                 yield number, tidy
     except csv.Error as error:
         if strict:
             raise Refused([f"Row {number + 1}: This cannot be read ({error}). Check its quotation marks."]) from None
+
+
+def _tidy(cell: str) -> str:
+    return cell.replace("\r\n", "\n").replace("\xa0", " ").strip().strip("\u200b\ufeff")

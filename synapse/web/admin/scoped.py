@@ -28,7 +28,6 @@ class ScopedAdmin(ModelAdmin):
     content_fields: tuple[str, ...] = ()  # Left out of lists, pages, filters and searches for a viewer.
     counts_rows = True  # False for a big table: its list has Previous and Next, and no total.
 
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     actions: Any = ()  # An action of a subclass names its right: `permissions=["change"]`.
     change_form_outer_before_template = "admin/operation_buttons.html"
@@ -137,6 +136,16 @@ class ScopedAdmin(ModelAdmin):
     log_addition = log_change = log_deletions = _log_nothing
 
     # Pages and buttons
+
+    @property
+    def show_full_result_count(self) -> bool:
+        return self.counts_rows
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        if not self.counts_rows:
+            page.full_result_count = page.result_count  # Or the heading would show it as the number of matches.
+        return page
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any, **kwargs: Any) -> Any:
         if self.counts_rows:
