@@ -19,9 +19,9 @@ from schedules.models.schedules import BREAKER
 from schedules.policy.days import INSTANT
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
+from synapse.manifests.sheets.pages import SheetAdmin
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
-from synapse.web.admin.scoped import ScopedAdmin
 
 Page = Callable[..., HttpResponse]
 IS_ENABLED = attrgetter("enabled")
@@ -50,7 +50,8 @@ class StateFilter(admin.SimpleListFilter):
 
 
 @admin.register(Schedule)
-class ScheduleAdmin(ScopedAdmin):
+class ScheduleAdmin(SheetAdmin):
+    manifest_kind = "schedule"
     write_right = Right.OPERATE
     content_fields = ("inputs", "task", "acts_as", "enabled_configuration")
     list_display = ("name", "state", "when", "next_run", "runs")

@@ -2,6 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from audit.models import Event
+from schedules.models import Schedule
 from synapse.accounts.models import Tenant
 
 TENANTS = "/admin/accounts/tenant/"
@@ -54,3 +55,17 @@ def test_an_export_has_ones_own_rows_only(admin_as, apply, other_organization):
     apply("{kind: tenant, key: west}", organization="globex")
 
     assert admin_as("auditor").get(f"{TENANTS}export/").text == "\ufeffkey,name,timezone,attributes\r\nnorth,,UTC,\r\n"
+
+
+def test_a_live_schedule_is_disabled_only_if_the_preview_said_so(admin_as, apply, shop):
+    operator, text = admin_as("operator"), "key,cron\nmorning,0 8 * * *\n"
+    apply(shop.replace("enabled: true", ""))
+    while_disabled = upload(operator, text, SCHEDULES)
+    apply(shop)
+
+    again = confirm(operator, while_disabled, SCHEDULES)
+    assert "This disables schedule morning" in again.text
+    assert Schedule.objects.get().enabled
+
+    confirm(operator, again, SCHEDULES)
+    assert Schedule.objects.values_list("cron", "enabled").get() == ("0 8 * * *", False)
