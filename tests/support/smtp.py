@@ -28,12 +28,12 @@ class SmtpServer:
         self._changed = threading.Condition()
         self._loop = asyncio.new_event_loop()
         self._released = asyncio.Event()
-        self._server = self._loop.run_until_complete(
-            self._loop.create_server(
-                lambda: SMTP(self, hostname="test", loop=self._loop, **options), "127.0.0.1", 0, ssl=tls
-            )
-        )
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()  # First, because in a browser test this thread already runs Playwright's loop.
+        listening = self._loop.create_server(
+            lambda: SMTP(self, hostname="test", loop=self._loop, **options), "127.0.0.1", 0, ssl=tls
+        )
+        self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
         self.host, self.port = self._server.sockets[0].getsockname()
         self.config = {"host": self.host, "port": self.port, "from": "synapse@example.com", "security": "none"}
 
@@ -93,7 +93,6 @@ class SmtpServer:
         await asyncio.gather(*sessions, return_exceptions=True)
 
     def __enter__(self):
-        self._thread.start()
         return self
 
     def __exit__(self, *exc_info):
