@@ -9,6 +9,7 @@ import json
 from contextlib import suppress
 
 import pytest
+from django.db import connection
 
 
 def takes(**types):
@@ -58,3 +59,12 @@ def register(post):
 @pytest.fixture
 def crm(connect, mcp_server):
     return connect("crm", "mcp", {"url": mcp_server.url, "auth": "bearer"})
+
+
+def everything_stored():
+    """Each table's rows, as text."""
+    with connection.cursor() as cursor:
+        return {
+            table: str(cursor.execute(f'SELECT whole::text FROM "{table}" whole').fetchall())
+            for table in connection.introspection.table_names()
+        }

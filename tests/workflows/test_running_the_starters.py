@@ -3,7 +3,10 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
+from synapse.accounts.actors import Actor
 from synapse.accounts.models import Tenant
+from tests.support.accounts import make_member
+from tests.support.catalog import DIGEST
 from tests.support.http import Reply
 from tests.support.provider import Say, make_model
 from tests.support.workflows import approve_all, output, work
@@ -85,3 +88,28 @@ def test_the_report_covers_the_local_month_and_is_sent_once(publish, start, acto
     [sheet] = message.iter_attachments()
     assert (output(run), message["Subject"]) == ("1005.10", "Revenue for February 2027")
     assert sheet.get_content().splitlines()[1:] == ["north,1,1000.10", "'=cmd(),1,5.00"]
+
+
+def test_the_reference_document_runs_as_written(
+    publish, start, actor, orders, mail, helpdesk, register, smtp_server, http_server, provider
+):
+    attributes = {"digest_enabled": True, "email": "north@example.com"}
+    for key in ("north", "quiet"):
+        Tenant.objects.create(organization=actor.organization, key=key, timezone="Europe/Paris", attributes=attributes)
+    bound = {"customer": "{{ tenant.key }}"}
+    register("billing-lookup", "http", "helpdesk", {"path": "/billing"}, bound=bound, read_only=True)
+    http_server.on("/tickets", Reply(json={"tickets": [{"id": 1}], "next_url": "/more"}))
+    http_server.on("/more", Reply(json={"tickets": [{"id": 2}], "next_url": None}))
+    provider.script(Say(calls=[("billing-lookup", {})]), Say("Two orders."))
+
+    parent = start(publish(DIGEST), window=FIRST_OF_MARCH)
+    work()
+    approve_all(Actor.of(make_member(actor.organization, "approver", email="finance@example.com")))
+
+    north, quiet = parent.children.order_by("tenant__key")
+    [message] = smtp_server.messages
+    [sheet] = message.iter_attachments()
+    assert (output(north), message["To"]) == ("Two orders.", "north@example.com")
+    assert sheet.get_content().splitlines() == ["id,total", "1,1000.10", "2,0.20"]
+    assert [each.query for each in http_server.requests_to("/billing")] == [{"customer": "north"}]
+    assert (quiet.outcome, quiet.error_code) == ("empty", "empty_despite_activity")

@@ -1,5 +1,25 @@
 """Importing a module registers its pages."""
 
-from workflows.admin import approvals, connections, deliveries, language_models, runs, workflows
+from workflows.admin import (
+    approvals,
+    connections,
+    deliveries,
+    documents,
+    end_users,
+    language_models,
+    runs,
+    tools,
+    workflows,
+)
 
-__all__ = ["approvals", "connections", "deliveries", "language_models", "runs", "workflows"]
+__all__ = [
+    "approvals",
+    "connections",
+    "deliveries",
+    "documents",
+    "end_users",
+    "language_models",
+    "runs",
+    "tools",
+    "workflows",
+]

@@ -32,8 +32,16 @@ class Operation:
         return bool(self.question or self.form)
 
 
+@dataclass(frozen=True)
+class Page:
+    """An operation's result that needs a page of its own."""
+
+    template: str
+    context: dict[str, Any]
+
+
 def operation(label: str, right: Right, **options: Any) -> Callable[[Method], Method]:
-    """Mark an admin method `(self, actor, row, **cleaned_data)` that returns a message of success or a response."""
+    """Mark an admin method `(self, actor, row, **cleaned_data)` that returns a message, a Page or a response."""
 
     def mark(method: Method) -> Method:
         vars(method)["operation"] = Operation(label, right, **options)
@@ -62,6 +70,9 @@ def view(model_admin: Any, name: str, request: HttpRequest, object_id: str) -> H
         else:
             if isinstance(result, HttpResponse):
                 return result
+            if isinstance(result, Page):
+                about = model_admin.page_context(request, row, title=chosen.label, **result.context)
+                return render(request, result.template, about)
             messages.success(request, result)
             return redirect(model_admin.url_of(row))
     context = model_admin.page_context(request, row, title=chosen.label, operation=chosen, form=form)
