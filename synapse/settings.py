@@ -183,8 +183,17 @@ UNFOLD: dict[str, Any] = {
     "SITE_HEADER": "Synapse",
     "SITE_SYMBOL": "schedule",
     "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}synapse/favicon.svg"}],
+    "STYLES": [f"{STATIC_URL}synapse/admin.css"],
+    "DASHBOARD_CALLBACK": "schedules.dashboard.page.context",
     "SHOW_HISTORY": False,
     "LOGIN": {"form": "synapse.accounts.sign_in.forms.SignInForm"},
+}
+
+# Functions of a request: whether a page that is no model's list is offered, and the number beside a link.
+SIDEBAR = {
+    "pages": {"demo_mailbox": "synapse.local.demo.pages.may_read"},
+    "badges": {"workflows.Approval": "schedules.dashboard.attention.approvals_badge"},
 }
 
 REST_FRAMEWORK = {

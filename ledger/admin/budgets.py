@@ -72,7 +72,7 @@ class BudgetAdmin(ScopedAdmin):
     @admin.display(description="Used in this period")
     def used(self, budget: Budget) -> str:
         fullest = reports.standings(budget, now=clock.now())[0]
-        return _bars([_bar(fullest, "Highest" if budget.subject_id == EACH else "")])
+        return _bars([bar_of(fullest, "Highest" if budget.subject_id == EACH else "")])
 
     @admin.display(description="Used in this period")
     def used_by_each(self, budget: Budget) -> str:
@@ -80,14 +80,14 @@ class BudgetAdmin(ScopedAdmin):
         shown = standings[:MOST_BARS]
         named = [each.subject_id for each in shown if each.subject_id != budget.subject_id]
         keys = subjects.names(budget.organization, budget.scope, named)
-        return _bars([_bar(each, keys.get(each.subject_id, "")) for each in shown], more=len(standings) - len(shown))
+        return _bars([bar_of(each, keys.get(each.subject_id, "")) for each in shown], more=len(standings) - len(shown))
 
 
 def _bars(bars: list[dict[str, Any]], more: int = 0) -> str:
     return render_to_string("admin/ledger/bars.html", {"bars": bars, "more": more})
 
 
-def _bar(standing: Standing, label: str) -> dict[str, Any]:
+def bar_of(standing: Standing, label: str) -> dict[str, Any]:
     budget, amounts = standing.budget, []
     if budget.limit_usd is not None:
         amounts.append(f"{pricing.spell_roughly(standing.spent_usd)} of {pricing.spell(budget.limit_usd)}")

@@ -327,6 +327,38 @@ class Migration(migrations.Migration):
                 condition=models.Q(("acts_as__isnull", False)), fields=["acts_as"], name="schedule_by_end_user"
             ),
         ),
+        migrations.AddIndex(
+            model_name="schedule",
+            index=models.Index(
+                condition=models.Q(("enabled", True), ("set_aside_at__isnull", False)),
+                fields=["organization", "id"],
+                name="schedule_set_aside",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="schedule",
+            index=models.Index(
+                condition=models.Q(("disabled_by", "system:breaker"), ("enabled", False)),
+                fields=["organization", "id"],
+                name="schedule_self_disabled",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="schedule",
+            index=models.Index(
+                condition=models.Q(("enabled", True), models.Q(("deferred_reason", ""), _negated=True)),
+                fields=["organization", "id"],
+                name="schedule_deferred",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="schedule",
+            index=models.Index(
+                condition=models.Q(("enabled", False), ("enabled_at", None)),
+                fields=["organization", "id"],
+                name="schedule_unreviewed",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="schedule",
             constraint=models.UniqueConstraint(

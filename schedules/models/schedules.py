@@ -15,6 +15,12 @@ from workflows.models import Version, Workflow
 
 PROGRESS_FIELDS = tuple(field.name for field in fields(Progress))
 BREAKER = "system:breaker"
+NEEDS_ATTENTION = {
+    "set_aside": Q(enabled=True, set_aside_at__isnull=False),
+    "self_disabled": Q(enabled=False, disabled_by=BREAKER),
+    "deferred": Q(enabled=True) & ~Q(deferred_reason=""),
+    "unreviewed": Q(enabled=False, enabled_at=None),
+}
 
 
 class Undeleted(models.Manager["Schedule"]):
@@ -143,6 +149,11 @@ class Schedule(Owned):
             # Answers both of a tick's questions: what is due, and what was planned under other zone rules.
             models.Index(fields=["tzdata_version", "next_run_at"], condition=Q(enabled=True), name="schedule_due"),
             models.Index(fields=["acts_as"], condition=Q(acts_as__isnull=False), name="schedule_by_end_user"),
+            # For the dashboard. A schedule that fires as planned is in none of these.
+            *(
+                models.Index(fields=["organization", "id"], condition=condition, name=f"schedule_{name}")
+                for name, condition in NEEDS_ATTENTION.items()
+            ),
         ]
 
     def __str__(self) -> str:

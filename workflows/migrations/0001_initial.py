@@ -1042,6 +1042,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
+                condition=models.Q(("status", "failed")), fields=["organization", "finished_at"], name="run_failed"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
                 condition=models.Q(("finished_at__isnull", False), ("purged", False)),
                 fields=["organization", "finished_at"],
                 name="run_with_content",

@@ -124,6 +124,7 @@ class Run(models.Model):
             models.Index(fields=["tenant", "id"], condition=Q(tenant__isnull=False), name="run_by_tenant"),
             models.Index(fields=["acts_as", "id"], condition=Q(acts_as__isnull=False), name="run_by_end_user"),
             models.Index(fields=["finished_at"], condition=UNWATCHED, name="run_unwatched"),
+            models.Index(fields=["organization", "finished_at"], condition=Q(status="failed"), name="run_failed"),
             models.Index(
                 fields=["organization", "finished_at"],
                 condition=Q(finished_at__isnull=False, purged=False),

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils import timezone
+from django.views.decorators.http import require_POST
 
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import Member
@@ -31,6 +33,15 @@ def attach_actor(get_response: View) -> View:
             return get_response(request)
 
     return middleware
+
+
+@require_POST
+def switch(request: HttpRequest) -> HttpResponse:
+    mine = {member.organization.key: member.organization_id for member in vars(request)["memberships"]}
+    if (chosen := mine.get(request.POST.get("organization"))) is None:
+        raise Http404
+    request.session[SESSION_KEY] = chosen
+    return redirect("admin:index")
 
 
 def actor_of(request: HttpRequest) -> Actor:

@@ -17,7 +17,7 @@ from synapse.accounts.models import Keyed, Owned
 from synapse.accounts.roles import Right
 from synapse.columns import ZoneField
 from synapse.errors import Conflict
-from synapse.web.admin import forms, operations
+from synapse.web.admin import forms, navigation, operations
 from synapse.web.admin.lists import ScopedRelatedFilter, UncountedPaginator
 from synapse.web.admin.membership import actor_of, is_member
 
@@ -136,6 +136,9 @@ class ScopedAdmin(ModelAdmin):
     log_addition = log_change = log_deletions = _log_nothing
 
     # Pages and buttons
+
+    def in_sidebar(self) -> navigation.Page | None:
+        return navigation.page_of(self.opts.label)
 
     @property
     def show_full_result_count(self) -> bool:

@@ -1,11 +1,28 @@
+from typing import Any
+
 from django.http import HttpRequest
+from django.urls import URLPattern, path
 from unfold.sites import UnfoldAdminSite
 
-from synapse.web.admin import membership
+from synapse.web.admin import banners, membership, navigation
 
 
 class Site(UnfoldAdminSite):
     """`django.contrib.admin.site`, open to the members of an organization."""
 
+    index_title = "Dashboard"
+    index_template = "admin/dashboard/page.html"
+
     def has_permission(self, request: HttpRequest) -> bool:
         return membership.is_member(request)
+
+    def extra_urls(self) -> list[URLPattern]:
+        return [path("switch-organization/", self.admin_view(membership.switch), name="switch_organization")]
+
+    def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
+        if not self.has_permission(request):
+            return context
+        return context | {
+            "sections": navigation.sections(request, context["available_apps"]),
+            "banners": banners.of(membership.actor_of(request)),
+        }
