@@ -1,8 +1,9 @@
 """A worker's hold on a run: claiming it, renewing the lease, and every way of letting go."""
 
+import json
 import logging
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -14,14 +15,14 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from synapse import clock
-from workflows import hints, runs
+from workflows import checkpoints, completions, hints, runs
+from workflows.completions import WORKER, Completion
 from workflows.interruptions import HandBack, LeaseLost, Suspend
-from workflows.models import Run, RunPayload
+from workflows.models import Checkpoint, Run
 
 logger = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
-WORKER = "system:worker"
 
 # Organizations take turns, starting after the one served last, so a backlog in one starves no other.
 _CLAIM = """
@@ -49,7 +50,9 @@ WHERE id = ANY (ARRAY(
         FOR NO KEY UPDATE SKIP LOCKED
     ) due
 ))
-RETURNING *
+RETURNING *,
+    (SELECT inputs FROM workflows_runpayload WHERE run_id = id) AS given_inputs,
+    (SELECT task FROM workflows_runpayload WHERE run_id = id) AS given_task
 """
 
 # A locked row is skipped, since waiting for it would let every other lease of this worker lapse.
@@ -61,16 +64,26 @@ WHERE id = ANY (ARRAY(
 ))
 """
 
-# Matching the attempt is the fence. The timeout frees the locks if this worker freezes inside the transaction.
-_FENCE = """
-UPDATE workflows_run SET worked_seconds = %s WHERE id = %s AND attempt = %s AND status = 'running'
-RETURNING stop_requested, set_config('idle_in_transaction_session_timeout', %s, true)
+# The timeout frees the locks if this worker freezes inside the transaction. A bitmap scan never marks dead index
+# entries, so each child of a large fan-out would read those of all the children before it.
+_FENCE = f"""
+UPDATE workflows_run SET worked_seconds = %(worked)s WHERE {checkpoints.HELD} {{}}
+RETURNING stop_requested,
+    set_config('idle_in_transaction_session_timeout', %(timeout)s, true), set_config('enable_bitmapscan', 'off', true)
+"""
+_ROOT_FIRST = "AND EXISTS (SELECT FROM workflows_run WHERE id = %(root)s FOR NO KEY UPDATE)"
+
+_HAS_A_PLACE = """
+SELECT (SELECT count(*) FROM workflows_run WHERE parent_id = %(parent)s AND status = 'running') <= max_children
+FROM workflows_run WHERE id = %(parent)s
 """
 
 
 @dataclass(eq=False)
 class Claim:
     run: Run  # As it was when claimed.
+    inputs: dict[str, Any]
+    task: str
     leaving: bool = False  # Set by a worker that is shutting down.
     stop_requested: str = ""  # As of the latest fenced write.
     _began: float = field(default_factory=time.monotonic)
@@ -86,14 +99,17 @@ class Claim:
         if self.leaving or self.stop_requested:
             raise HandBack
 
+    def save(self, entry: Checkpoint) -> None:
+        self.stop_requested = checkpoints.save(self.run, entry, worked_seconds=self.worked_seconds)
+
     @contextmanager
     def fenced(self, *, lock_root: bool = False) -> Iterator[None]:
         """A transaction that goes ahead only while this worker still holds the run. A decision locks the root."""
         with transaction.atomic(), connection.cursor() as cursor:
-            if lock_root and self.run.root_id != self.run.pk:
-                Run.objects.filter(pk=self.run.root_id).select_for_update(no_key=True).exists()
-            timeout = f"{max(settings.SYNAPSE_LEASE_SECONDS, 10)}s"
-            cursor.execute(_FENCE, [self.worked_seconds, self.run.pk, self.run.attempt, timeout])
+            run, timeout = self.run, f"{max(settings.SYNAPSE_LEASE_SECONDS, 10)}s"
+            params = {"id": run.pk, "attempt": run.attempt, "root": run.root_id, "worked": self.worked_seconds}
+            fence = _FENCE.format(_ROOT_FIRST if lock_root and run.root_id != run.pk else "")
+            cursor.execute(fence, params | {"timeout": timeout})
             row = cursor.fetchone()
             if row is None:
                 raise LeaseLost(self.run.pk)
@@ -108,10 +124,9 @@ def lease() -> timedelta:
 def claim(limit: int, *, after_organization: int = 0) -> list[Claim]:
     """Take up to `limit` runs, in the order in which their organizations were served."""
     params = {"limit": limit, "after": after_organization, "now": clock.now(), "lease": lease()}
-    taken = Run.objects.raw(_CLAIM, params)
-    return [
-        Claim(run) for run in sorted(taken, key=lambda r: (r.organization_id <= after_organization, r.organization_id))
-    ]
+    taken: list[Any] = list(Run.objects.raw(_CLAIM, params))
+    taken.sort(key=lambda run: (run.organization_id <= after_organization, run.organization_id))
+    return [Claim(run, json.loads(run.given_inputs or "{}"), run.given_task or "") for run in taken]
 
 
 def renew(held: Collection[Claim]) -> None:
@@ -122,17 +137,38 @@ def renew(held: Collection[Claim]) -> None:
         )
 
 
-def finish(held: Claim, outcome: Run.Outcome, *, output: Any = None, error: str = "", code: str = "") -> None:
+def finish(
+    held: Claim,
+    outcome: Run.Outcome,
+    *,
+    output: Any = None,
+    error: str = "",
+    code: str = "",
+    last_step: Checkpoint | None = None,
+) -> None:
     with held.fenced(lock_root=True):
-        if _stopped(held.still_held(), held.stop_requested):
+        if held.stop_requested:
+            if last_step:
+                held.save(last_step)
+            _stopped(held.still_held(), held.stop_requested)
             return
-        if output is not None:
-            payload = RunPayload(run_id=held.run.pk, output=output)
-            RunPayload.objects.bulk_create(
-                [payload], update_conflicts=True, unique_fields=["run"], update_fields=["output"]
-            )
-        runs.end(held.still_held(), outcome, by=WORKER, now=clock.now(), error=error, code=code)
+        if runs.STATUS_OF[outcome] == Run.Status.COMPLETED:
+            completions.record([(held.run, held.worked_seconds, Completion(outcome, output, code, last_step))])
+            if held.run.parent_id:
+                runs.make_way([held.run], now=clock.now())
+        else:
+            runs.end(held.still_held(), outcome, by=WORKER, now=clock.now(), error=error, code=code)
     logger.info("A run ended: %s.", code or outcome)
+
+
+def finish_together(done: Mapping[Claim, Completion]) -> list[Claim]:
+    """Complete runs that have no parent, waiting for no lock. Return those that `finish` must see to instead."""
+    completed = completions.record((held.run, held.worked_seconds, each) for held, each in done.items())
+    for held, completion in done.items():
+        if held.run.pk in completed:
+            about = {"run_id": str(held.run.pk), "schedule_id": held.run.schedule_id and str(held.run.schedule_id)}
+            logger.info("A run ended: %s.", completion.code or completion.outcome, extra=about)
+    return [held for held in done if held.run.pk not in completed]
 
 
 def suspend(held: Claim, wait: Suspend) -> None:
@@ -150,10 +186,10 @@ def suspend(held: Claim, wait: Suspend) -> None:
 def take_turn(held: Claim) -> bool:
     """A child that an approval or a timer has woken may find every place taken. It then goes back in line."""
     assert held.run.parent_id
-    with held.fenced(lock_root=True):
+    with held.fenced(lock_root=True), connection.cursor() as cursor:
         held.stop_if_asked()
-        places = Run.objects.values_list("max_children", flat=True).get(pk=held.run.parent_id) or 0
-        if Run.objects.filter(parent=held.run.parent_id, status=Run.Status.RUNNING).count() <= places:
+        cursor.execute(_HAS_A_PLACE, {"parent": held.run.parent_id})
+        if cursor.fetchone()[0]:
             return True
         _let_go(held.still_held(), Run.Status.QUEUED, None)
         return False

@@ -11,10 +11,9 @@ from workflows.models import Run, RunPayload
 
 def build(execution: Execution) -> Context:
     run, tenant, user = execution.run, execution.tenant, execution.end_user
-    payload = RunPayload.objects.filter(run=run.pk).first() or RunPayload()
     context = {
-        "inputs": _inputs(execution, payload.inputs),
-        "task": payload.task,
+        "inputs": _inputs(execution, execution.claim.inputs),
+        "task": execution.claim.task,
         "window": _window(run),
         "tenant": tenant and {name: getattr(tenant, name) for name in ("key", "name", "timezone", "attributes")},
         "user": user and {name: getattr(user, name) for name in ("key", "name", "attributes")},

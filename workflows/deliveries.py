@@ -159,7 +159,7 @@ def _may_repeat(delivery: Delivery, connection: Connection) -> bool:
 
 
 def _lock(delivery: Delivery) -> Delivery:
-    runs.lock(delivery.run)
+    runs.lock_by_id(delivery.run_id)
     return Delivery.objects.select_for_update(no_key=True).get(pk=delivery.pk)
 
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from structlog.contextvars import bound_contextvars
 from synapse.alerts import pulses
 from workflows import claims, runner
 from workflows.claims import Claim
+from workflows.completions import Completion
 from workflows.interruptions import LeaseLost
 
 logger = logging.getLogger(__name__)
@@ -29,6 +31,7 @@ class Dispatcher:
         self._concurrency = concurrency
         self._grace_seconds = grace_seconds
         self._held: set[Claim] = set()
+        self._gathered: deque[tuple[Claim, Completion]] = deque()  # At their end, and still held.
         self._stranded: list[Claim] = []  # Dropped when the database went away, and still to be handed back.
         self._woken = threading.Event()
         self._stop_by: float | None = None
@@ -46,9 +49,9 @@ class Dispatcher:
         """Work until stopped or, with `drain`, until nothing is runnable."""
         while self._stop_by is None:
             self._woken.clear()
-            was_idle = not self._held
             try:
                 self._keep_house()
+                was_idle = not self._held
                 took = self._take_more()
             except db.Error as error:
                 logger.warning("The database does not answer (%s). Trying again.", type(error).__name__)
@@ -70,11 +73,15 @@ class Dispatcher:
             self._submit(partial(self._work, claim))
         return bool(taken)
 
-    def _work(self, claim: Claim) -> None:
+    def _work(self, claim: Claim, left_over: Completion | None = None) -> None:
         run = claim.run
+        gathered: list[Completion] = []
         with bound_contextvars(run_id=str(run.pk), schedule_id=run.schedule_id and str(run.schedule_id)):
             try:
-                runner.execute(claim)
+                if left_over:
+                    runner.finish_alone(claim, left_over)
+                else:
+                    runner.execute(claim, gather=gathered.append)
             except (db.OperationalError, db.InterfaceError) as error:
                 logger.warning("A run lost the database (%s), and will be handed back.", type(error).__name__)
                 self._stranded.append(claim)
@@ -82,13 +89,31 @@ class Dispatcher:
                 logger.exception("A run could not be ended. Its lease will lapse.")
             finally:
                 db.connection.close()
-                self._held.discard(claim)
+                if gathered:
+                    self._gathered.append((claim, *gathered))
+                else:
+                    self._held.discard(claim)
                 self.wake()
+
+    def _finish_gathered(self) -> None:
+        """One statement and one commit for all the runs that reached their end since the last look."""
+        done = dict(self._gathered.popleft() for _ in range(len(self._gathered)))
+        try:
+            left_over = claims.finish_together(done)
+        except Exception as error:  # Alone, each meets only its own fault, if it has one.
+            logger.warning("Runs could not be finished together (%s).", type(error).__name__)
+            db.connection.close()
+            left_over = list(done)
+        self._held.difference_update(done.keys() - left_over)
+        for claim in left_over:
+            self._submit(partial(self._work, claim, done[claim]))
 
     def _keep_house(self) -> None:
         # Leases first: after an outage of the database, this worker must not reclaim its own runs.
         if self._is_due("renew", claims.lease().total_seconds() / 4) and self._held:
             claims.renew(self._held.copy())
+        if self._gathered:
+            self._finish_gathered()
         while self._stranded:
             with suppress(LeaseLost):
                 claims.hand_back(self._stranded[0])

@@ -39,6 +39,7 @@ class Execution:
         self.is_nested = False
         self.prefix = ""  # What the names of a nested workflow's checkpoints start with.
         self.version, self.definition = published(self.run.version_id)
+        self.last_step: Checkpoint | None = None  # Finished, and left to be saved with the run's end.
         earlier = Checkpoint.objects.filter(run=self.run) if self.run.attempt > 1 else ()
         self.checkpoints = {entry.name: entry for entry in earlier}
 
@@ -73,7 +74,7 @@ class Execution:
         if entry and entry.status in _FINISHED:
             return entry.output
         self.claim.stop_if_asked()
-        entry = entry or Checkpoint(run=self.run, name=name, kind=kind, started_at=clock.now())
+        entry = entry or Checkpoint(run_id=self.run.pk, name=name, kind=kind, started_at=clock.now())
         self.checkpoints[name] = entry
         try:
             entry.output = self._attempt(entry, work)
@@ -118,8 +119,15 @@ class Execution:
         entry.status = status
         entry.error = storable(entry.error)
         entry.finished_at = None if status == Checkpoint.Status.WAITING else clock.now()
-        with self.claim.fenced():
-            entry.save()
+        if self._can_wait_for_the_end(entry):
+            self.last_step = entry
+        else:
+            self.claim.save(entry)
+
+    def _can_wait_for_the_end(self, entry: Checkpoint) -> bool:
+        """A last step that touched nothing outside: if the worker dies first, nobody can tell that it ran twice."""
+        is_last = not self.is_nested and entry.name == self.definition.steps[-1].id
+        return is_last and (entry.status == "skipped" or (entry.status == "done" and entry.kind == "set"))
 
 
 def failure_from(error: OutboundError | TemplateError | ValidationError | Conflict) -> StepFailed:

@@ -1,13 +1,15 @@
 """Take a claimed run as far as it will go, and let go of it."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from django import db
 from django.core.exceptions import ValidationError
 
 from workflows import claims, contexts, identity, steps, templating
 from workflows.claims import Claim
+from workflows.completions import Completion
 from workflows.execution import Context, Execution, failure_from, storable
 from workflows.fan_out import children, parents
 from workflows.interruptions import HandBack, LeaseLost, StepFailed, Suspend
@@ -16,11 +18,30 @@ from workflows.models import Checkpoint, Run
 logger = logging.getLogger(__name__)
 
 
-def execute(claim: Claim) -> None:
-    """Only the loss of the database escapes: the run is then neither ended nor handed back."""
+def execute(claim: Claim, *, gather: Callable[[Completion], None] | None = None) -> None:
+    """Only the loss of the database escapes: the run is then neither ended nor handed back.
+
+    With `gather`, a run without a parent that reaches its end is still held, for the caller to finish with others.
+    """
+    with _letting_go(claim):
+        if completion := _play(Execution(claim)):
+            if gather and claim.run.parent_id is None:
+                gather(completion)
+            else:
+                claims.finish(claim, **completion._asdict())
+
+
+def finish_alone(claim: Claim, completion: Completion) -> None:
+    """For a gathered run that could not be finished with the others."""
+    with _letting_go(claim):
+        claims.finish(claim, **completion._asdict())
+
+
+@contextmanager
+def _letting_go(claim: Claim) -> Iterator[None]:
     with suppress(LeaseLost):
         try:
-            _play(Execution(claim))
+            yield
         except Suspend as wait:
             claims.suspend(claim, wait)
         except HandBack:
@@ -37,14 +58,15 @@ def execute(claim: Claim) -> None:
             _fail(claim, StepFailed(message, code="internal_error"))
 
 
-def _play(execution: Execution) -> None:
+def _play(execution: Execution) -> Completion | None:
     if execution.version.fans_out and execution.run.parent_id is None:
         parents.play(execution)
     elif execution.run.parent_id is None or children.admit(execution):
-        _play_steps(execution)
+        return _play_steps(execution)
+    return None
 
 
-def _play_steps(execution: Execution) -> None:
+def _play_steps(execution: Execution) -> Completion:
     try:
         identity.check(execution.version, tenant=execution.run.tenant, end_user=execution.end_user)
     except ValidationError as error:
@@ -56,14 +78,21 @@ def _play_steps(execution: Execution) -> None:
         except StepFailed as failure:
             message = f'Step "{step.id}": {failure.message}'
             raise StepFailed(message, code=failure.code, outcome=failure.outcome) from failure
+    try:
+        return _completion(execution, context)
+    except Exception:
+        if execution.last_step:
+            execution.claim.save(execution.last_step)
+        raise
+
+
+def _completion(execution: Execution, context: Context) -> Completion:
+    definition = execution.definition
     output = templating.render(definition.output, context)
     if not _had_nothing_to_send(execution, context):
-        claims.finish(execution.claim, Run.Outcome.OK, output=output)
-        return
+        return Completion(Run.Outcome.OK, output, last_step=execution.last_step)
     saw_activity = definition.activity and templating.evaluate(definition.activity, context)
-    claims.finish(
-        execution.claim, Run.Outcome.EMPTY, output=output, code="empty_despite_activity" if saw_activity else ""
-    )
+    return Completion(Run.Outcome.EMPTY, output, "empty_despite_activity" if saw_activity else "", execution.last_step)
 
 
 def _had_nothing_to_send(execution: Execution, context: Context) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 
@@ -34,6 +34,43 @@ STATUS_OF = {
 }
 
 
+_LOCK = """
+SELECT FROM workflows_run WHERE id IN (%(id)s, (SELECT root_id FROM workflows_run WHERE id = %(id)s))
+ORDER BY id <> root_id FOR NO KEY UPDATE
+"""
+
+# Said as a range, the parent is part of the order, which only the index of held-back children then gives.
+_ADVANCE = """
+WITH free (places) AS MATERIALIZED (
+    SELECT coalesce(max_children, 0)
+        - (SELECT count(*) FROM workflows_run WHERE parent_id = %(parent)s AND status = 'running')
+        - (SELECT count(*) FROM workflows_run
+           WHERE parent_id = %(parent)s AND status = 'queued' AND runnable_at IS NOT NULL)
+    FROM workflows_run WHERE id = %(parent)s
+), released AS (
+    UPDATE workflows_run SET runnable_at = %(now)s WHERE id = ANY (ARRAY(
+        SELECT id FROM workflows_run
+        WHERE parent_id BETWEEN %(parent)s AND %(parent)s AND status = 'queued' AND runnable_at IS NULL
+        ORDER BY parent_id, id LIMIT (SELECT greatest(places, 0) FROM free)
+    ))
+    RETURNING id
+)
+SELECT count(*), count(*) = 0 AND (SELECT places > 0 FROM free) AND NOT EXISTS (
+    SELECT FROM workflows_run WHERE parent_id = %(parent)s AND status IN ('queued', 'running', 'waiting')
+) FROM released
+"""
+
+# They have other roots, so a locked one is not waited for: it looks again by itself within a minute.
+_WAKE_SUCCESSORS = """
+UPDATE workflows_run SET runnable_at = %s WHERE id = ANY (ARRAY(
+    SELECT id FROM workflows_run
+    WHERE schedule_id = ANY (%s::uuid[]) AND tenant_id = ANY (%s::bigint[]) AND parent_id IS NOT NULL
+        AND status = 'waiting' AND waiting_for = 'earlier_run'
+    FOR NO KEY UPDATE SKIP LOCKED
+))
+"""
+
+
 class ActiveRun(NamedTuple):
     id: UUID
     status: str
@@ -57,6 +94,12 @@ def lock(run: Run) -> Run:
     locking = Run.objects.select_for_update(no_key=True)
     root = locking.get(pk=run.root_id)
     return root if run.pk == root.pk else locking.get(pk=run.pk)
+
+
+def lock_by_id(run_id: UUID) -> None:
+    """As `lock`, for a caller that does not read the run."""
+    with connection.cursor() as cursor:
+        cursor.execute(_LOCK, {"id": run_id})
 
 
 def lock_for_replace(run_ids: Collection[UUID]) -> set[UUID]:
@@ -96,8 +139,8 @@ def stop(run: Run, outcome: Run.Outcome, *, by: str, now: datetime, error: str =
 
 def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, error: str = "", code: str = "") -> None:
     """Under the root's lock: give runs their last state, and close what they leave open."""
-    ending = list(runs.values_list("pk", "organization_id", "parent_id"))
-    run_ids = [run_id for run_id, _, _ in ending]
+    ending = list(runs.only("organization_id", "parent_id", "schedule_id", "tenant_id"))
+    run_ids = [run.pk for run in ending]
     if not run_ids:
         return
     status = STATUS_OF[outcome]
@@ -121,41 +164,30 @@ def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, er
         Delivery.objects.filter(run__in=run_ids, status="sending").update(status=Delivery.Status.UNKNOWN)
     data = {"outcome": outcome, "code": code}
     trail.record_many(
-        trail.NewEvent(organization_id, now, f"run.{status}", by, "run", run_id, None, data)
-        for run_id, organization_id, _ in ending
+        trail.NewEvent(run.organization_id, now, f"run.{status}", by, "run", run.pk, None, data) for run in ending
     )
-    if parent_ids := {parent_id for _, _, parent_id in ending if parent_id}:
-        _wake_successors(run_ids, now=now)
-        for parent_id in parent_ids:
-            advance_children(parent_id, now=now)
+    make_way(ending, now=now)
+
+
+def make_way(ended: Collection[Run], *, now: datetime) -> None:
+    """Under the root's lock: pass on the places of children that have ended, in their parent and for their tenant."""
+    if scheduled := [run for run in ended if run.parent_id and run.schedule_id]:
+        schedule_ids, tenant_ids = {run.schedule_id for run in scheduled}, {run.tenant_id for run in scheduled}
+        with connection.cursor() as cursor:
+            cursor.execute(_WAKE_SUCCESSORS, [now, list(schedule_ids), list(tenant_ids)])
+    for parent_id in {run.parent_id for run in ended if run.parent_id}:
+        advance_children(parent_id, now=now)
 
 
 def advance_children(parent_id: UUID, *, now: datetime) -> None:
     """Under the root's lock: let held-back children take the free places, or wake the parent after the last one."""
-    children = Run.objects.filter(parent=parent_id)
-    places = Run.objects.values_list("max_children", flat=True).get(pk=parent_id) or 0
-    places -= children.filter(Q(status="running") | Q(status="queued", runnable_at__isnull=False)).count()
-    if places <= 0:
-        return
-    next_in_line = children.filter(status=Run.Status.QUEUED, runnable_at=None).order_by("pk")[:places]
-    if released := Run.objects.filter(pk__in=list(next_in_line.values_list("pk", flat=True))).update(runnable_at=now):
+    with connection.cursor() as cursor:
+        cursor.execute(_ADVANCE, {"parent": parent_id, "now": now})
+        released, all_ended = cursor.fetchone()
+    if released:
         hints.send_after_commit(released)
-    elif not children.filter(status__in=Run.ACTIVE).exists():
+    elif all_ended:
         wake(parent_id, Run.Wait.CHILDREN, now=now)
-
-
-def _wake_successors(ended_children: list[UUID], *, now: datetime) -> None:
-    """They have other roots, so a locked one is not waited for: it looks again by itself within a minute."""
-    ended = Run.objects.filter(pk__in=ended_children)
-    waiting = Run.objects.filter(
-        schedule_id__in=ended.values("schedule_id"),
-        tenant__in=ended.values("tenant"),
-        parent__isnull=False,
-        status=Run.Status.WAITING,
-        waiting_for=Run.Wait.EARLIER_RUN,
-    )
-    free = waiting.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)
-    Run.objects.filter(pk__in=list(free)).update(runnable_at=now)
 
 
 def wake(run_id: UUID, waiting_for: Run.Wait, *, now: datetime) -> None:

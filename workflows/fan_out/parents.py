@@ -36,10 +36,10 @@ _INHERITED = (
 
 
 def play(execution: Execution) -> None:
-    execution.checkpoint("(tenants)", "fan_out", partial(_make_children, execution))
+    made = execution.checkpoint("(tenants)", "fan_out", partial(_make_children, execution))
     family = Run.objects.filter(parent=execution.run.pk)
     active = family.filter(status__in=Run.ACTIVE)
-    if active.exists():
+    if made["children"] and active.exists():
         raise Suspend(Run.Wait.CHILDREN, still=active.exists)
     with execution.claim.fenced():
         # Counted under the lock, since a person may have just retried a child.
@@ -55,6 +55,8 @@ def _make_children(execution: Execution, entry: Checkpoint) -> dict[str, Any]:
     assert fan_out
     entry.input = {"where": fan_out.where, "local_hour": fan_out.local_hour}
     wanted, lost_zones = _select(execution, fan_out)
+    if not wanted and parent.attempt == 1:  # As for most quarter hours of a `local_hour` schedule.
+        return {"selected": 0, "children": 0}
     payload = RunPayload.objects.filter(run=parent.pk).first() or RunPayload()
     family = Run.objects.filter(parent=parent.pk)
     with execution.claim.fenced():
@@ -64,8 +66,9 @@ def _make_children(execution: Execution, entry: Checkpoint) -> dict[str, Any]:
             now = clock.now()
             queue.enqueue_many([_child(parent, payload, tenant_id, serving) for tenant_id, serving in new])
             execution.claim.still_held().update(max_children=fan_out.max_concurrent)
-            error = "The tenant's time zone is unknown. Correct it."
-            runs.end(family.filter(tenant__in=lost_zones), Run.Outcome.ERROR, by=claims.WORKER, now=now, error=error)
+            if lost_zones:
+                lost, error = family.filter(tenant__in=lost_zones), "The tenant's time zone is unknown. Correct it."
+                runs.end(lost, Run.Outcome.ERROR, by=claims.WORKER, now=now, error=error)
             children.skip_stale(family, payload.fan_out or {}, as_of=parent.created_at)
             runs.advance_children(parent.pk, now=now)
         return {"selected": len(wanted), "children": family.count()}

@@ -6,7 +6,6 @@ from synapse.accounts.models import EndUser, Organization, Tenant, User
 from synapse.columns import VerbatimJSONField
 from workflows.models.workflows import Version, Workflow
 
-
 UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watched_attempt__lt=models.F("attempt"))
 
 

@@ -1,0 +1,62 @@
+"""Write a checkpoint behind the fence, in one statement."""
+
+import json
+from typing import Any
+
+from django.db import connection
+
+from workflows.interruptions import LeaseLost
+from workflows.models import Checkpoint, Run
+
+# Matching the attempt is the fence. A bare test of the status would draw the planner to the index of running runs,
+# which it believes to be empty, and which holds every run since the last vacuum.
+HELD = "id = %(id)s AND attempt = %(attempt)s AND status || '' = 'running'"
+
+encode = json.JSONEncoder(separators=(",", ":")).encode  # As VerbatimJSONField does.
+
+_CHANGING = ("status", "input", "output", "details", "error", "failures", "finished_at")
+_COLUMNS = ", ".join(("run_id", "name", "kind", "started_at", *_CHANGING))
+
+
+def upsert(row: str, *, source: str, where: str = "true") -> str:
+    """SQL that saves `row`, the JSON of `as_row`, for each row of `source`."""
+    return f"""
+    INSERT INTO workflows_checkpoint ({_COLUMNS})
+    SELECT entry.* FROM {source}, LATERAL (
+        SELECT {_COLUMNS} FROM json_populate_record(NULL::workflows_checkpoint, {row})
+    ) entry WHERE {where}
+    ON CONFLICT (run_id, name) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _CHANGING)}
+    """
+
+
+_SAVE = f"""
+WITH held AS (UPDATE workflows_run SET worked_seconds = %(worked)s WHERE {HELD} RETURNING stop_requested),
+saved AS ({upsert("%(row)s", source="held")})
+SELECT stop_requested FROM held
+"""
+
+
+def save(run: Run, entry: Checkpoint, *, worked_seconds: float) -> str:
+    """Take the run as it was claimed, and return the outcome that it has been asked to stop with, if any."""
+    params = {"id": run.pk, "attempt": run.attempt, "worked": worked_seconds, "row": encode(as_row(entry))}
+    with connection.cursor() as cursor:
+        cursor.execute(_SAVE, params)
+        if (row := cursor.fetchone()) is None:
+            raise LeaseLost(run.pk)
+    return row[0]
+
+
+def as_row(entry: Checkpoint) -> dict[str, Any]:
+    return {
+        "run_id": entry.run_id.hex,
+        "name": entry.name,
+        "kind": entry.kind,
+        "status": entry.status,
+        "input": None if entry.input is None else encode(entry.input),
+        "output": None if entry.output is None else encode(entry.output),
+        "details": encode(entry.details),
+        "error": entry.error,
+        "failures": entry.failures,
+        "started_at": entry.started_at.isoformat(),
+        "finished_at": entry.finished_at and entry.finished_at.isoformat(),
+    }
