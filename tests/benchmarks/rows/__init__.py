@@ -1,0 +1,41 @@
+"""The table's rows. Each is a function of a `Bench`, in a module of this package.
+
+@row("burst", "One tick, 10,000 schedules due at once", target="6 times as fast as DBOS")
+def burst(bench):
+    with bench.synapse() as processes: ...
+    return Result("0.9 s; DBOS 12 s", met=True, bars={"Synapse": 0.9, "DBOS": 12}, unit="seconds")
+"""
+
+from dataclasses import asdict, dataclass, field
+
+ORDER = (
+    *("burst", "distinct", "large", "idle", "deferred"),
+    *("throughput", "latency", "waiting", "fan_out"),
+    *("lists", "steady"),
+)
+REGISTRY = {}
+
+
+@dataclass
+class Result:
+    measured: str  # The table's cell.
+    met: bool | None  # None if the peer that the target names was left out.
+    figures: dict = field(default_factory=dict)
+    bars: dict = field(default_factory=dict)  # A panel of the chart: a number for each system.
+    unit: str = ""
+
+
+def row(name, work, *, target):
+    assert name in ORDER, f"Give {name} a place in ORDER."
+
+    def register(function):
+        REGISTRY[name] = work, target, function
+        return function
+
+    return register
+
+
+def measure(name, bench):
+    work, target, function = REGISTRY[name]
+    bench.trials = []
+    return {"work": work, "target": target, **asdict(function(bench)), "trials": bench.trials}
