@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
@@ -52,7 +53,7 @@ def finish() -> None:
 
 
 def _sweep(actor: Actor, end_user: EndUser) -> None:
-    answers = signals.erasing.send(EndUser, actor=actor, end_user=end_user)
+    replies: list[tuple[Any, Any]] = signals.erasing.send(EndUser, actor=actor, end_user=end_user)
     theirs = Run.objects.filter(acts_as=end_user)
     roots = Run.objects.filter(pk__in=theirs.filter(purged=False).values("root_id"))
     for root in roots.select_for_update(no_key=True).order_by("pk"):
@@ -65,7 +66,7 @@ def _sweep(actor: Actor, end_user: EndUser) -> None:
     for related in (end_user.memories, end_user.credentials, end_user.tokens):
         related.all().delete()
     end_user.documents.clear()
-    ids = {str(pk) for found in (theirs.values_list("pk", flat=True), *(ids for _, ids in answers)) for pk in found}
+    ids = {str(pk) for pk in chain(theirs.values_list("pk", flat=True), *(found for _, found in replies))}
     _answers_about(end_user, ids).delete()
 
 

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+from tests.support.provider import make_model
 from workflows.models import Document, Tool, Workflow
 
 FILE = """
@@ -50,3 +53,12 @@ def test_a_change_reaches_the_caller_and_a_reader_left_out_loses_access(apply, c
 
     assert Workflow.objects.get(key="caller").latest_version.tools["greet"]["config"]["version"] == 2
     assert not Document.objects.get().tenants.exists()
+
+
+def test_the_example_in_the_manual_applies(apply, organization, helpdesk, provider):
+    make_model(organization, provider)
+    manual = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
+
+    apply(manual.split("```yaml")[1].split("```")[0])
+
+    assert list(Workflow.objects.get(key="triage").latest_version.tools) == ["label"]

@@ -103,6 +103,7 @@ class ToolForm(forms.ModelForm):
     )
 
     class Meta:
+        widgets = {"description": widgets.UnfoldAdminTextareaWidget({"rows": 3})}
         labels = {"read_only": "It only reads", "writes_need_approval": "A person approves each call that writes"}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

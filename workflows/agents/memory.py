@@ -65,7 +65,7 @@ def recall(execution: Execution, *, query: str = "") -> dict[str, Any]:
     }
 
 
-def _owner(execution: Execution) -> dict[str, int | None]:
+def _owner(execution: Execution) -> dict[str, Any]:
     run = execution.run
     return {
         "organization_id": run.organization_id,

@@ -31,6 +31,7 @@ def _check_path(path: str, arguments: dict[str, Any]) -> None:
     """Rendering would refuse these too, but as a fault of the template, which a model is not asked to put right."""
     for name in sorted(arguments_in(path.partition("?")[0]) & set(arguments)):
         try:
-            escapes.path_whole(escapes.path_value(arguments[name]))
+            if isinstance(arguments[name], str):
+                escapes.path_whole(escapes.path_value(arguments[name]))
         except ValueError as error:
             raise OutboundError(f"The argument {name} is wrong: {error}.", code="invalid_path") from None
