@@ -66,17 +66,24 @@ WHERE id = ANY (ARRAY(
 
 # The timeout frees the locks if this worker freezes inside the transaction. A bitmap scan never marks dead index
 # entries, so each child of a large fan-out would read those of all the children before it.
+_GUARDS = """
+set_config('idle_in_transaction_session_timeout', %(timeout)s, true), set_config('enable_bitmapscan', 'off', true)
+"""
 _FENCE = f"""
-UPDATE workflows_run SET worked_seconds = %(worked)s WHERE {checkpoints.HELD} {{}}
-RETURNING stop_requested,
-    set_config('idle_in_transaction_session_timeout', %(timeout)s, true), set_config('enable_bitmapscan', 'off', true)
+UPDATE workflows_run SET worked_seconds = %(worked)s WHERE {checkpoints.HELD} {{}} RETURNING stop_requested, {_GUARDS}
 """
 _ROOT_FIRST = "AND EXISTS (SELECT FROM workflows_run WHERE id = %(root)s FOR NO KEY UPDATE)"
 
+# A child that has been let in, and that no worker has claimed yet, holds its place already.
 _HAS_A_PLACE = """
-SELECT (SELECT count(*) FROM workflows_run WHERE parent_id = %(parent)s AND status = 'running') <= max_children
+SELECT (SELECT count(*) FROM workflows_run WHERE parent_id = %(parent)s AND status = 'running') + (
+    SELECT count(*) FROM workflows_run
+    WHERE parent_id = %(parent)s AND status = 'queued' AND runnable_at IS NOT NULL AND attempt = 0
+) <= max_children
 FROM workflows_run WHERE id = %(parent)s
 """
+
+_LOCK_FREE_ROOTS = f"SELECT id, {_GUARDS} FROM workflows_run WHERE id = ANY (%(roots)s) FOR NO KEY UPDATE SKIP LOCKED"
 
 
 @dataclass(eq=False)
@@ -106,10 +113,10 @@ class Claim:
     def fenced(self, *, lock_root: bool = False) -> Iterator[None]:
         """A transaction that goes ahead only while this worker still holds the run. A decision locks the root."""
         with transaction.atomic(), connection.cursor() as cursor:
-            run, timeout = self.run, f"{max(settings.SYNAPSE_LEASE_SECONDS, 10)}s"
+            run = self.run
             params = {"id": run.pk, "attempt": run.attempt, "root": run.root_id, "worked": self.worked_seconds}
             fence = _FENCE.format(_ROOT_FIRST if lock_root and run.root_id != run.pk else "")
-            cursor.execute(fence, params | {"timeout": timeout})
+            cursor.execute(fence, params | {"timeout": _idle_timeout()})
             row = cursor.fetchone()
             if row is None:
                 raise LeaseLost(self.run.pk)
@@ -119,6 +126,10 @@ class Claim:
 
 def lease() -> timedelta:
     return timedelta(seconds=settings.SYNAPSE_LEASE_SECONDS)
+
+
+def _idle_timeout() -> str:
+    return f"{max(settings.SYNAPSE_LEASE_SECONDS, 10)}s"
 
 
 def claim(limit: int, *, after_organization: int = 0) -> list[Claim]:
@@ -162,8 +173,16 @@ def finish(
 
 
 def finish_together(done: Mapping[Claim, Completion]) -> list[Claim]:
-    """Complete runs that have no parent, waiting for no lock. Return those that `finish` must see to instead."""
-    completed = completions.record((held.run, held.worked_seconds, each) for held, each in done.items())
+    """Complete runs, waiting for no lock. Return those that `finish` must see to instead."""
+    if roots := [held.run.root_id for held in done if held.run.parent_id]:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(_LOCK_FREE_ROOTS, {"roots": roots, "timeout": _idle_timeout()})
+            busy = set(roots).difference(row[0] for row in cursor.fetchall())
+            free = [held for held in done if held.run.root_id not in busy]
+            completed = completions.record((held.run, held.worked_seconds, done[held]) for held in free)
+            runs.make_way([held.run for held in free if held.run.pk in completed], now=clock.now())
+    else:
+        completed = completions.record((held.run, held.worked_seconds, each) for held, each in done.items())
     for held, completion in done.items():
         if held.run.pk in completed:
             about = {"run_id": str(held.run.pk), "schedule_id": held.run.schedule_id and str(held.run.schedule_id)}
@@ -186,6 +205,8 @@ def suspend(held: Claim, wait: Suspend) -> None:
 def take_turn(held: Claim) -> bool:
     """A child that an approval or a timer has woken may find every place taken. It then goes back in line."""
     assert held.run.parent_id
+    if held.run.attempt == 1:
+        return True
     with held.fenced(lock_root=True), connection.cursor() as cursor:
         held.stop_if_asked()
         cursor.execute(_HAS_A_PLACE, {"parent": held.run.parent_id})

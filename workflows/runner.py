@@ -21,11 +21,11 @@ logger = logging.getLogger(__name__)
 def execute(claim: Claim, *, gather: Callable[[Completion], None] | None = None) -> None:
     """Only the loss of the database escapes: the run is then neither ended nor handed back.
 
-    With `gather`, a run without a parent that reaches its end is still held, for the caller to finish with others.
+    With `gather`, a run that reaches its end is still held, for the caller to finish with others.
     """
     with _letting_go(claim):
         if completion := _play(Execution(claim)):
-            if gather and claim.run.parent_id is None:
+            if gather:
                 gather(completion)
             else:
                 claims.finish(claim, **completion._asdict())

@@ -6,9 +6,11 @@ import psycopg
 from django.db.models.functions import Now
 
 from audit.models import Event
+from synapse.accounts.models import Tenant
 from tests.support.workflows import output, state, work
 from workflows import claims, runner, runs, traces
 from workflows.dispatcher import Dispatcher
+from workflows.interruptions import Suspend
 from workflows.models import Run
 
 ECHO = """
@@ -80,6 +82,36 @@ def test_a_locked_run_holds_up_no_other(transactional_db, database_url, publish,
         [left_over] = claims.finish_together(done)
 
     assert (left_over.run, state(free)) == (locked, ("completed", "ok"))
+
+
+def test_children_pass_on_their_places_but_only_under_their_roots_lock(
+    transactional_db, database_url, organization, publish, start
+):
+    Tenant.objects.bulk_create([Tenant(organization=organization, key=key) for key in "abc"])
+    parent = start(publish("{scope: tenant, fan_out: {max_concurrent: 2}, steps: [{id: one, set: {ok: true}}]}"))
+    runner.execute(*claims.claim(1))
+    done = gathered()
+
+    with psycopg.connect(database_url) as other:
+        other.execute("SELECT FROM workflows_run WHERE id = %s FOR NO KEY UPDATE", [parent.pk])
+        assert len(claims.finish_together(done)) == 2
+    assert claims.finish_together(done) == []
+    assert claims.finish_together(gathered()) == []
+    work()
+
+    assert output(parent) == {"children": 3, "completed": 3, "failed": 0, "cancelled": 0}
+
+
+def test_a_woken_child_does_not_take_the_place_of_one_that_was_let_in(organization, publish, start):
+    Tenant.objects.bulk_create([Tenant(organization=organization, key=key) for key in "ab"])
+    start(publish("{scope: tenant, fan_out: {max_concurrent: 1}, steps: [{id: one, set: {ok: true}}]}"))
+    runner.execute(*claims.claim(1))
+    [first] = claims.claim(1)
+    claims.suspend(first, Suspend(Run.Wait.RETRY, until=first.run.created_at))
+
+    [woken] = claims.claim(1)
+
+    assert (woken.run, claims.take_turn(woken)) == (first.run, False)
 
 
 def test_a_run_that_cannot_be_stored_fails_alone(transactional_db, publish, start, monkeypatch):
