@@ -40,7 +40,7 @@ class Item(NamedTuple):
 class Concern(NamedTuple):
     title: str
     tone: str
-    count: str
+    how_many: str
     items: list[Item]
     all_url: str  # Empty when all are shown.
 

@@ -17,7 +17,7 @@ SLOTS = 144  # Of ten minutes. Times in neighbouring slots are drawn as one bar.
 class Lane(NamedTuple):
     schedule: Schedule
     first: datetime
-    count: int
+    times: int
     bars: list[tuple[float, float]]  # Left edge and width, in percent.
 
 
