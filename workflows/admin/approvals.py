@@ -103,8 +103,8 @@ class ApprovalAdmin(records.RecordAdmin):
         }
         return render(request, "admin/workflows/approval/inbox.html", self.admin_site.each_context(request) | context)
 
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        actor, approval = actor_of(request), self.find(request, object_id)
+    def row_page(self, request: HttpRequest, approval: Approval) -> HttpResponse:
+        actor = actor_of(request)
         form = DecisionForm(request.POST if request.method == "POST" else None)
         if form.is_bound:
             actor.require(Right.APPROVE)

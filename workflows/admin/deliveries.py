@@ -83,8 +83,7 @@ class DeliveryAdmin(records.RecordAdmin):
         return [self.route("<str:object_id>/attachment/", self.attachment_view, "attachment"), *super().get_urls()]
 
     @method_decorator(require_safe)
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        delivery = self.find(request, object_id)
+    def row_page(self, request: HttpRequest, delivery: Delivery) -> HttpResponse:
         writes = _writes(delivery) if actor_of(request).may(Right.READ_CONTENT) else []
         tone, sentence = STANDINGS[delivery.status]
         revision = delivery.approval.connection_revision if delivery.approval else None

@@ -21,6 +21,7 @@ MAX_TABLE_ROWS = 200
 _FRAME_HEAD = (
     "<!doctype html><meta http-equiv=Content-Security-Policy "
     "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\"><base target=_blank>"
+    "<meta http-equiv=x-dns-prefetch-control content=off>"
     "<style>body { font: 15px/1.5 system-ui, sans-serif; margin: 1rem }</style>"
 )
 
@@ -104,11 +105,12 @@ def download(name: str, text: str) -> HttpResponse:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2)
+    return as_text(json.dumps(value, ensure_ascii=False, indent=2))
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else as_json(value)
+    """An API that cuts an emoji in half leaves text that no page can hold. It is shown as its escape."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else as_json(value)
 
 
 def _preview(content: dict[str, Any], connection_kind: str) -> Preview:

@@ -1,5 +1,6 @@
 """What the pages of runs, approvals and deliveries share: big tables that nobody edits, with one bar of filters."""
 
+from abc import abstractmethod
 from datetime import date, datetime, time
 from typing import Any, ClassVar
 from uuid import UUID
@@ -8,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.apps import apps
 from django.conf import settings
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -86,7 +88,7 @@ class Filters(forms.Form):
         tenants = Tenant.objects.filter(organization=self.organization).values_list("pk", flat=True)
         found = list(tenants.filter(key=typed) or tenants.filter(Q(key__iexact=typed) | Q(name__iexact=typed)))
         if not found:
-            raise forms.ValidationError("No tenant has this key or name.")
+            raise ValidationError("No tenant has this key or name.")
         return found
 
     def _schedules(self, chosen: UUID | None) -> list[tuple[UUID, str]]:
@@ -128,7 +130,6 @@ class RecordAdmin(ScopedAdmin):
     ordering = ("-pk",)
     sortable_by = ()
     list_per_page = 50
-    list_max_show_all = 0
     list_before_template = "admin/workflows/records/filters.html"
     to_run: ClassVar[str] = "run__"  # The start of a lookup that reaches the row's run.
 
@@ -137,6 +138,21 @@ class RecordAdmin(ScopedAdmin):
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return RecordList
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if row := self.get_object(request, object_id):
+            return self.row_page(request, row)
+        # A link in a notification may reach a person who is working in another of their organizations.
+        theirs = {member.organization_id: member.organization for member in vars(request)["memberships"]}
+        try:
+            owner = self.model.objects.filter(organization__in=theirs).values_list("organization").get(pk=object_id)[0]
+        except (ObjectDoesNotExist, ValidationError):
+            raise Http404 from None
+        context = self.admin_site.each_context(request) | {"opts": self.opts, "owner": theirs[owner]}
+        return render(request, "admin/workflows/records/elsewhere.html", context | {"title": "In another organization"})
+
+    @abstractmethod
+    def row_page(self, request: HttpRequest, row: Any) -> HttpResponse: ...
 
     def find(self, request: HttpRequest, object_id: str, right: Right = Right.READ) -> Any:
         actor_of(request).require(right)

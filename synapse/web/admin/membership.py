@@ -41,7 +41,8 @@ def switch(request: HttpRequest) -> HttpResponse:
     if (chosen := mine.get(request.POST.get("organization"))) is None:
         raise Http404
     request.session[SESSION_KEY] = chosen
-    return redirect("admin:index")
+    onward = request.POST.get("next", "")
+    return redirect(onward if onward.startswith("/admin/") and onward.isprintable() else "admin:index")
 
 
 def actor_of(request: HttpRequest) -> Actor:

@@ -28,6 +28,7 @@ class ScopedAdmin(ModelAdmin):
     content_fields: tuple[str, ...] = ()  # Left out of lists, pages, filters and searches for a viewer.
     counts_rows = True  # False for a big table: its list has Previous and Next, and no total.
 
+    list_max_show_all = 0  # An uncounted list always looks short enough, so `?all` would load the whole table.
     show_facets = admin.ShowFacets.NEVER
     actions: Any = ()  # An action of a subclass names its right: `permissions=["change"]`.
     change_form_outer_before_template = "admin/operation_buttons.html"

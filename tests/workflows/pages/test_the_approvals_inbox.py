@@ -3,6 +3,7 @@ from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 
 from synapse.accounts.actors import Actor
+from synapse.accounts.models import Member
 from tests.support.workflows import state, work
 from workflows import starting
 from workflows.models import Approval, Tool
@@ -162,6 +163,23 @@ def test_another_organization_can_neither_see_nor_decide(ask, admin_as, other_or
 
     assert answer(stranger, approval).status_code == 404
     assert state(approval.run) == ("waiting", "approval")
+
+
+def test_a_notification_s_link_reaches_an_approver_who_works_in_two_organizations(ask, admin_as, other_organization):
+    approval, approver = ask(), admin_as("approver", organization=other_organization)
+    Member.objects.create(organization=approval.organization, user=approver.member.user, roles=["approver"])
+
+    offer = approver.get(page_of(approval)).text
+    assert "Switch to Acme" in offer
+    assert "ada@example.com" not in offer
+
+    switch = "/admin/switch-organization/"
+    assert (
+        "ada@example.com"
+        in approver.post(switch, {"organization": "acme", "next": page_of(approval)}, follow=True).text
+    )
+    assert approver.post(switch, {"organization": "acme", "next": "//example.com/admin/"}).url == "/admin/"
+    assert approver.get(f"{INBOX}no-id/change/").status_code == 404
 
 
 def test_a_viewer_sees_that_it_waits_but_not_what_it_says(ask, admin_as):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
@@ -5,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from schedules import lifecycle
 from synapse import ids
 from synapse.accounts.models import EndUser, Tenant
+from tests.support.http import Reply
 from tests.support.provider import Say, make_model
 from tests.support.workflows import approve_all, state, work
 from workflows import queue
@@ -70,7 +73,7 @@ def test_the_trace_shows_the_model_its_tokens_and_its_cost(publish, start, provi
     [turn] = [row for row in timeline.of(Run.objects.get()) if row.usage]
     assert turn.usage in operator.get(page_of(run)).text
     step = operator.get(page_of(run, "step"), {"step": turn.name}).text
-    assert "How was it" in step
+    assert ">How was it<" in step
     assert "A &lt;b&gt;fine&lt;/b&gt; day" in step
 
 
@@ -98,6 +101,22 @@ def test_a_large_output_is_cut_on_the_page_and_downloads_whole(publish, start, o
 
     assert "Only the start is shown" in operator.get(page_of(run, "step"), {"step": "one"}).text
     assert 'xend"' in operator.get(page_of(run, "data"), {"step": "one"}).text
+
+
+def test_half_an_emoji_in_a_reply_does_not_break_the_trace(publish, start, helpdesk, http_server, operator):
+    http_server.on("/tickets", Reply(json={"title": "Thanks \ud83d"}))
+    run = start(publish("steps: [{id: one, http: {connection: helpdesk, path: /tickets}}]"))
+    work()
+
+    for part in ("step", "data"):
+        assert "Thanks" in operator.get(page_of(run, part), {"step": "one"}).text
+
+
+def test_the_list_never_counts_its_rows(family, operator):
+    with CaptureQueriesContext(database) as made:
+        operator.get(RUNS)
+
+    assert [query["sql"] for query in made if re.search(r'COUNT\(.*FROM "workflows_run"', query["sql"])] == []
 
 
 def test_an_operator_cancels_and_retries_only_by_post(publish, start, operator, admin_as):

@@ -59,6 +59,14 @@ def data(parts: dict[str, Any]) -> list[previews.File]:
     return [previews.File(name, previews.as_text(value)) for name, value in parts.items() if value not in (None, "")]
 
 
+def step_data(entry: Checkpoint) -> list[previews.File]:
+    """What a model was told and what it said come first, as the prose they are."""
+    given, got = (part if isinstance(part, dict) else {} for part in (entry.input, entry.output))
+    prose = {"Instructions": given.get("instructions"), "Prompt": given.get("prompt"), "Answer": got.get("text")}
+    prose |= {"Answer that did not fit": entry.details.get("refused_answer")}
+    return data((prose if entry.kind in ("model", "agent") else {}) | {"Input": entry.input, "Output": entry.output})
+
+
 def _is_delayed(run: Run) -> bool:
     by_the_clock = run.status == Run.Status.QUEUED or run.waiting_for == Run.Wait.RETRY
     return by_the_clock and run.runnable_at is not None and run.runnable_at > clock.now()

@@ -92,20 +92,17 @@ class RunAdmin(records.RecordAdmin):
         ]
 
     @method_decorator(require_safe)
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._overview(request, object_id, "run/page")
+    def row_page(self, request: HttpRequest, run: Run) -> HttpResponse:
+        return self._overview(request, run, "run/page")
 
     def live_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         """The page without its frame. An open page asks for it until the run ends."""
-        return self._overview(request, object_id, "run/overview")
+        return self._overview(request, self.find(request, object_id), "run/overview")
 
     def step_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         run = self.find(request, object_id, Right.READ_CONTENT)
         entry = get_object_or_404(run.checkpoints, name=request.GET.get("step", ""))
-        data = overview.data(
-            {"Input": entry.input, "Output": entry.output, "Refused answer": entry.details.get("refused_answer")}
-        )
-        return self.page(request, run, "run/step", entry=entry, data=data)
+        return self.page(request, run, "run/step", entry=entry, data=overview.step_data(entry))
 
     def data_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         """All of what a page shows only the start of."""
@@ -118,8 +115,7 @@ class RunAdmin(records.RecordAdmin):
             raise Http404
         return previews.download(f"run-{run.pk}.json", previews.as_json(whole))
 
-    def _overview(self, request: HttpRequest, object_id: str, template: str) -> HttpResponse:
-        run = self.find(request, object_id)
+    def _overview(self, request: HttpRequest, run: Run, template: str) -> HttpResponse:
         about = overview.of(actor_of(request), run, page=request.GET.get("page"))
         return self.page(request, run, template, title=str(run), **about)
 
