@@ -134,7 +134,7 @@ class RecordAdmin(ScopedAdmin):
     to_run: ClassVar[str] = "run__"  # The start of a lookup that reaches the row's run.
 
     class Media:
-        css = {"all": ("schedules/schedules.css", "workflows/runs.css")}
+        css = {"all": ("workflows/runs.css",)}
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
         return RecordList

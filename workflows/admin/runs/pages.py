@@ -73,7 +73,7 @@ class RunAdmin(records.RecordAdmin):
     @admin.display(description="For")
     def for_whom(self, run: Run) -> str | None:
         if run.version.fans_out and not run.parent_id:
-            return format_html('<a class="run-link" href="?parent={}">Each tenant</a>', run.pk)
+            return format_html('<a class="sch-link" href="?parent={}">Each tenant</a>', run.pk)
         return str(run.tenant) if run.tenant else None
 
     def took(self, run: Run) -> str | None:
