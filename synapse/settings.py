@@ -50,8 +50,8 @@ EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("SYNAPSE_EMAIL_FROM", f"synapse@{_public.hostname}")
 
 DATABASE_URL = env.str("DATABASE_URL", "")
-DATABASES = {"default": env.db_url_config(DATABASE_URL) if DATABASE_URL else {}}
-DATABASES["default"] |= {"CONN_HEALTH_CHECKS": True, "DISABLE_SERVER_SIDE_CURSORS": True}  # The latter for PgBouncer.
+DATABASES = {"default": env.db_url_config(DATABASE_URL, engine="synapse.database") if DATABASE_URL else {}}
+DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = True  # For PgBouncer.
 DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
     "min_size": 1,
     "max_size": env.int("SYNAPSE_DATABASE_CONNECTIONS", 16),
@@ -229,7 +229,11 @@ SPECTACULAR_SETTINGS = {
 }
 
 WATCHDOG: dict[str, Any] = {
-    "first": ["ledger.entries.charge_expired", "workflows.deliveries.mark_overdue"],
+    "first": [
+        "synapse.database.stalls.end_mid_statement",
+        "ledger.entries.charge_expired",
+        "workflows.deliveries.mark_overdue",
+    ],
     "checks": [
         "schedules.watch.clock_silent",
         "schedules.watch.disabled_itself",

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -64,11 +65,8 @@ WHERE id = ANY (ARRAY(
 ))
 """
 
-# The timeout frees the locks if this worker freezes inside the transaction. A bitmap scan never marks dead index
-# entries, so each child of a large fan-out would read those of all the children before it.
-_GUARDS = """
-set_config('idle_in_transaction_session_timeout', %(timeout)s, true), set_config('enable_bitmapscan', 'off', true)
-"""
+# A bitmap scan never marks dead index entries, so each child of a large fan-out would read those of all before it.
+_GUARDS = "set_config('enable_bitmapscan', 'off', true)"
 _FENCE = f"""
 UPDATE workflows_run SET worked_seconds = %(worked)s WHERE {checkpoints.HELD} {{}} RETURNING stop_requested, {_GUARDS}
 """
@@ -116,7 +114,7 @@ class Claim:
             run = self.run
             params = {"id": run.pk, "attempt": run.attempt, "root": run.root_id, "worked": self.worked_seconds}
             fence = _FENCE.format(_ROOT_FIRST if lock_root and run.root_id != run.pk else "")
-            cursor.execute(fence, params | {"timeout": _idle_timeout()})
+            cursor.execute(fence, params)
             row = cursor.fetchone()
             if row is None:
                 raise LeaseLost(self.run.pk)
@@ -126,10 +124,6 @@ class Claim:
 
 def lease() -> timedelta:
     return timedelta(seconds=settings.SYNAPSE_LEASE_SECONDS)
-
-
-def _idle_timeout() -> str:
-    return f"{max(settings.SYNAPSE_LEASE_SECONDS, 10)}s"
 
 
 def claim(limit: int, *, after_organization: int = 0) -> list[Claim]:
@@ -176,7 +170,7 @@ def finish_together(done: Mapping[Claim, Completion]) -> list[Claim]:
     """Complete runs, waiting for no lock. Return those that `finish` must see to instead."""
     if roots := [held.run.root_id for held in done if held.run.parent_id]:
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute(_LOCK_FREE_ROOTS, {"roots": roots, "timeout": _idle_timeout()})
+            cursor.execute(_LOCK_FREE_ROOTS, {"roots": roots})
             busy = set(roots).difference(row[0] for row in cursor.fetchall())
             free = [held for held in done if held.run.root_id not in busy]
             completed = completions.record((held.run, held.worked_seconds, done[held]) for held in free)
@@ -224,9 +218,13 @@ def hand_back(held: Claim) -> None:
             hints.send_after_commit()
 
 
-def reclaim_expired() -> None:
+def lapsed() -> QuerySet[Run]:
+    return Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=Now())
+
+
+def reclaim_expired(among: Collection[UUID] | None = None) -> None:
     """Take runs away from workers that have died or stalled."""
-    expired = Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=Now())
+    expired = lapsed() if among is None else lapsed().filter(pk__in=among)
     for run_id, root_id in expired.values_list("pk", "root_id"):
         with transaction.atomic():
             root = Run.objects.filter(pk=root_id).select_for_update(no_key=True, skip_locked=True).first()

@@ -6,7 +6,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
+from uuid import UUID
 
 from django import db
 from structlog.contextvars import bound_contextvars
@@ -21,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
 PULSE_SECONDS = 10
+REPRIEVE_SECONDS = 5  # Longer than a worker takes to reconnect and renew.
 
 
 class Dispatcher:
@@ -37,6 +40,8 @@ class Dispatcher:
         self._stop_by: float | None = None
         self._last_organization = 0
         self._due: dict[str, float] = {}
+        self._lapsed_since: dict[tuple[UUID, datetime | None], float] = {}
+        self._reprieve_seconds = min(REPRIEVE_SECONDS, claims.lease().total_seconds())
 
     def wake(self) -> None:
         self._woken.set()
@@ -47,6 +52,8 @@ class Dispatcher:
 
     def serve(self, *, drain: bool) -> None:
         """Work until stopped or, with `drain`, until nothing is runnable."""
+        if drain:
+            self._reprieve_seconds = 0  # It would exit first.
         while self._stop_by is None:
             self._woken.clear()
             try:
@@ -56,6 +63,7 @@ class Dispatcher:
             except db.Error as error:
                 logger.warning("The database does not answer (%s). Trying again.", type(error).__name__)
                 db.connection.close()
+                self._due.clear()
                 time.sleep(POLL_SECONDS)
                 continue
             if drain and was_idle and not took:
@@ -119,9 +127,17 @@ class Dispatcher:
                 claims.hand_back(self._stranded[0])
             del self._stranded[0]
         if self._is_due("reclaim", POLL_SECONDS):
-            claims.reclaim_expired()
+            self._reclaim()
         if self._is_due("pulse", PULSE_SECONDS):
             pulses.beat("worker")
+
+    def _reclaim(self) -> None:
+        """An outage of the database lapses the leases of live workers too, so each gets a moment to renew."""
+        leases = list(claims.lapsed().values_list("pk", "lease_expires_at"))
+        now = time.monotonic()
+        seen = self._lapsed_since = {lease: self._lapsed_since.get(lease, now) for lease in leases}
+        if abandoned := [run_id for (run_id, _), since in seen.items() if now - since >= self._reprieve_seconds]:
+            claims.reclaim_expired(abandoned)
 
     def _is_due(self, chore: str, every_seconds: float) -> bool:
         now = time.monotonic()
