@@ -73,7 +73,9 @@ class ApprovalAdmin(records.RecordAdmin):
 
     @admin.display(description="Decided by")
     def decision(self, approval: Approval) -> str | None:
-        return approval.decided_at and records.two_lines(approval.decided_by, records.spelled(approval.decided_at))
+        if approval.decided_at is None:
+            return None
+        return records.two_lines(approval.decided_by, records.spelled(approval.decided_at))
 
     def get_urls(self) -> list[URLPattern]:
         return [self.route("<str:object_id>/attachment/", self.attachment_view, "attachment"), *super().get_urls()]

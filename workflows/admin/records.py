@@ -101,7 +101,7 @@ class Filters(forms.Form):
 
 
 def _instant(day: date | None, wall: time) -> datetime | None:
-    return day and datetime.combine(day, wall, timezone.get_current_timezone())
+    return datetime.combine(day, wall, timezone.get_current_timezone()) if day else None
 
 
 class RecordList(ChangeList):
