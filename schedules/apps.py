@@ -4,7 +4,7 @@ from typing import Any
 from django.apps import AppConfig
 from django.utils.module_loading import import_string
 
-from workflows.signals import erasing, published
+from workflows.signals import asking_for_pins, erasing, published
 
 
 class SchedulesConfig(AppConfig):
@@ -13,6 +13,7 @@ class SchedulesConfig(AppConfig):
     def ready(self) -> None:
         import_module("schedules.retried_runs")
         published.connect(_review_followers)
+        asking_for_pins.connect(import_string("schedules.pins.versions"))
         erasing.connect(import_string("schedules.erased_users.let_go"))
 
 

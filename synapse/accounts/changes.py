@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
+from django.dispatch import Signal
 from django.utils.text import camel_case_to_spaces
 
 from synapse import storable
@@ -13,6 +14,9 @@ from synapse.accounts.models import Keyed, Owned
 from synapse.errors import Conflict
 
 Row = TypeVar("Row", bound=models.Model)
+
+# Sent with `row` before it is deleted. A receiver that still needs it raises Conflict.
+deleting = Signal()
 
 
 @transaction.atomic
@@ -44,6 +48,7 @@ def save(actor: Actor, row: Row) -> Row:
 
 @transaction.atomic
 def delete(actor: Actor, row: models.Model) -> None:
+    deleting.send(type(row), row=row)
     actor.record(f"{kind_of(row)}.deleted", row.pk)
     try:
         row.delete()

@@ -63,6 +63,7 @@ def apply(
         with _collecting(faults, entry):
             _save(actor, entry, result)
     if prune and not faults:
+        _prune(actor, entries, result, [])  # What is refused here may be needed only by a row that goes after it.
         _prune(actor, entries, result, faults)
     if faults:
         raise Refused(faults)

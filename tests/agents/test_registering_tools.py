@@ -159,6 +159,8 @@ def test_a_caller_answers_for_all_that_its_workflow_tool_reaches(api, publish, r
     assert "Step send sends a POST through helpdesk, within the tool sends" in footprint["writes"]
     with pytest.raises(DocumentError, match="scope: tenant"):
         publish(f"scope: internal\n{calls}", "caller")
+    assert "caller v1" in api.delete("/api/v1/workflows/sends/").json()["detail"]
+    publish("steps: [{id: one, set: {ok: true}}]", "caller")
     assert api.delete("/api/v1/workflows/sends/").status_code == 204
     with pytest.raises(DocumentError, match="has been deleted"):
         publish(calls, "caller")

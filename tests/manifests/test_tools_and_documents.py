@@ -62,3 +62,11 @@ def test_the_example_in_the_manual_applies(apply, organization, helpdesk, provid
     apply(manual.split("```yaml")[1].split("```")[0])
 
     assert list(Workflow.objects.get(key="triage").latest_version.tools) == ["label"]
+
+
+def test_a_workflow_is_pruned_together_with_its_caller(apply, crm):
+    apply(FILE.replace("key: caller", "key: later-in-order"))
+
+    apply("{kind: workflow, key: other, definition: {steps: [{id: one, set: {ok: true}}]}}", "--prune")
+
+    assert Workflow.objects.get().key == "other"
