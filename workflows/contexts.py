@@ -7,6 +7,7 @@ from workflows import templating
 from workflows.definition import inputs
 from workflows.execution import Context, Execution
 from workflows.models import Run, RunPayload
+from workflows.models.runs import IS_PARENT
 
 
 def build(execution: Execution) -> Context:
@@ -53,7 +54,8 @@ def _previous(run: Run) -> dict[str, Any]:
         name: getattr(run, name)
         for name in ("organization_id", "workflow_id", "schedule_id", "tenant_id", "acts_as_id")
     }
-    last = Run.objects.filter(**same, status=Run.Status.COMPLETED, rehearsal=False).order_by("-pk").first()
+    completed = Run.objects.filter(**same, status=Run.Status.COMPLETED, rehearsal=False)
+    last = completed.exclude(IS_PARENT).order_by("-pk").first()
     output = RunPayload.objects.filter(run=last.pk).values_list("output", flat=True).first() if last else None
     return {"output": output, "window": _window(last or Run())}
 

@@ -156,3 +156,19 @@ def test_a_tenant_skipped_as_too_late_alerts_until_it_is_served(digest, tick_at)
         work()
         watch()
         assert sorted(tenants("tenant_missed")) == expected
+
+
+def test_a_parent_that_names_the_tenant_does_not_resolve_its_childs_failure(digest, publish, start, http_server, clock):
+    clock.set("10:00")
+    version = publish(DIGEST.replace("fan_out: {}", "fan_out: {local_hour: 8}"), key="digest")
+    ash = Tenant.objects.get(key="ash")
+    http_server.on("/ash", Reply(401))
+    start(version, tenant=ash)
+    work()
+    watch()
+
+    start(version, tenant=ash, window=(clock.now(), clock.advance("15m")))
+    work()
+    watch()
+
+    assert tenants("run_failed") == ["ash"]

@@ -6,6 +6,7 @@ from synapse.accounts.models import EndUser, Organization, Tenant, User
 from synapse.columns import VerbatimJSONField
 from workflows.models.workflows import Version, Workflow
 
+IS_PARENT = Q(version__fans_out=True, parent=None)
 UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watched_attempt__lt=models.F("attempt"))
 
 

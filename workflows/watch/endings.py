@@ -16,7 +16,7 @@ from synapse.alerts.findings import Finding, Survey, check
 from synapse.alerts.models import Alert, Kind
 from synapse.alerts.preferences import Preferences
 from workflows.models import Run
-from workflows.models.runs import UNWATCHED
+from workflows.models.runs import IS_PARENT, UNWATCHED
 from workflows.watch import subjects
 
 BATCH = 5000
@@ -121,4 +121,5 @@ def _recovered(runs: QuerySet[Run], healthy: Q) -> Iterator[UUID]:
 
 
 def _completed() -> QuerySet[Run]:
-    return Run.objects.filter(_COUNTS, status=Run.Status.COMPLETED)
+    # A parent may name a tenant too, but only its child says how that tenant fared.
+    return Run.objects.filter(_COUNTS, status=Run.Status.COMPLETED).exclude(IS_PARENT & Q(tenant__isnull=False))

@@ -178,3 +178,14 @@ def test_a_rehearsal_tries_a_few_tenants_and_says_how_many_there_are(fan, tenant
     work()
 
     assert (parent.checkpoints.get().output, smtp_server.messages) == ({"selected": 5, "children": 3}, [])
+
+
+def test_previous_is_a_childs_output_even_if_the_parents_name_the_tenant(publish, start, tenants, clock):
+    [tenant] = tenants("a")
+    version = publish({"fan_out": {"local_hour": 9}, "steps": QUIET, "output": "after {{ previous.output or '-' }}"})
+    clock.set("00:00")
+    for _ in range(3):  # The second selects nobody.
+        start(version, tenant=tenant, window=(clock.now(), clock.advance("12h")))
+        work()
+
+    assert [output(child) for child in Run.objects.exclude(parent=None).order_by("pk")] == ["after -", "after after -"]
