@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
 
 from audit import trail
 from synapse import clock
@@ -40,11 +41,12 @@ def require(
     with execution.claim.fenced(lock_root=True):
         execution.claim.stop_if_asked()
         open_or_given = Approval.objects.filter(run=execution.run, step=entry.name, status__in=["pending", "approved"])
-        approval = next((each for each in open_or_given if _covers(each, content, connection)), None)
+        overdue = _pending(execution, entry).filter(expires_at__lte=clock.now()).first()
+        approval = overdue or next((each for each in open_or_given if _covers(each, content, connection)), None)
         if approval is None:
-            open_or_given.filter(status=Status.PENDING).update(status=Status.CANCELLED)
+            _pending(execution, entry).update(status=Status.CANCELLED)
             approval = _ask(execution.run, entry.name, content, terms or definition.Approval(), connection)
-        elif approval.status == Status.PENDING and approval.expires_at <= clock.now():
+        elif overdue:
             approval.status = Status.EXPIRED
             approval.save(update_fields=["status"])
             _record(approval, "approval.expired")
@@ -55,6 +57,18 @@ def require(
         undecided = Approval.objects.filter(pk=approval.pk, status=Status.PENDING)
         raise Suspend(Run.Wait.APPROVAL, until=approval.expires_at, still=undecided.exists)
     return approval
+
+
+def is_awaited(execution: Execution, entry: Checkpoint) -> bool:
+    """Whether this work has an open question. A waiver given since is no answer, or its expiry would send it."""
+    return execution.run.attempt > 1 and _pending(execution, entry).exists()
+
+
+def withdraw(execution: Execution, entry: Checkpoint) -> None:
+    """Close the question of work that has nothing left to send."""
+    if is_awaited(execution, entry):
+        with execution.claim.fenced(lock_root=True):
+            _pending(execution, entry).update(status=Status.CANCELLED)
 
 
 @transaction.atomic
@@ -113,6 +127,10 @@ def _decide(actor: Actor, approval: Approval, status: Status, comment: str, seen
         f"approval.{status}", approval.pk, run=run.pk, content_hash=approval.content_hash, user=approval.decided_by_id
     )
     return run, approval
+
+
+def _pending(execution: Execution, entry: Checkpoint) -> QuerySet[Approval]:
+    return Approval.objects.filter(run=execution.run, step=entry.name, status=Status.PENDING)
 
 
 def _covers(approval: Approval, content: list[dict[str, Any]], connection: Connection | None) -> bool:

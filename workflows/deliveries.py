@@ -42,12 +42,10 @@ def prepare(
     connection: Connection,
     approval: Approval | None,
     writes: Iterable[tuple[str, str, Any]],
-    *,
-    afresh: bool,
 ) -> None:
     """Commit a row for each (key, to, content).
 
-    A key that certainly was not sent is tried again if it was another run's, or if the step starts `afresh`.
+    A key that certainly was not sent is tried again if it was another run's, or if it has not failed since a retry.
     """
     with claim.fenced(lock_root=True):
         claim.stop_if_asked()
@@ -58,7 +56,7 @@ def prepare(
             row, created = Delivery.objects.select_for_update(no_key=True).get_or_create(key=key, defaults=defaults)
             if not created and row.run_id == claim.run.pk and row.status == Status.PENDING:
                 Delivery.objects.filter(pk=row.pk).update(**values)
-            elif row.status == Status.FAILED and (afresh or row.run_id != claim.run.pk):
+            elif row.status == Status.FAILED and (not row.failures or row.run_id != claim.run.pk):
                 Delivery.objects.filter(pk=row.pk).update(**values, status=Status.PENDING, failures=0, error="")
 
 
@@ -127,9 +125,8 @@ def resolve(actor: Actor, delivery: Delivery, resolution: str) -> Delivery:
     if resolution == Resolution.ARRIVED:
         _move(delivery, Status.SENT, by=actor.label, sent_at=delivery.doubted_since, error="")
     elif resolution == Resolution.GIVE_UP:
-        _move(
-            delivery, Status.FAILED, by=actor.label, doubted_since=None, error="A person said that it did not arrive."
-        )
+        error = "A person said that it did not arrive."
+        _move(delivery, Status.FAILED, by=actor.label, doubted_since=None, failures=delivery.failures + 1, error=error)
     elif delivery.run.is_active:
         _move(delivery, Status.PENDING, by=actor.label, doubted_since=None, failures=0, error="")
     else:

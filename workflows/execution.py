@@ -95,11 +95,11 @@ class Execution:
             db.connection.close()
 
     def _attempt(self, entry: Checkpoint, work: Callable[[Checkpoint], Any]) -> Any:
-        self._check_wall_clock()
+        self.check_wall_clock()
         try:
             return work(entry)
         except OutboundError as error:
-            self._check_wall_clock()
+            self.check_wall_clock()
             entry.failures += 1
             if not error.transient:
                 raise failure_from(error) from error
@@ -110,7 +110,7 @@ class Execution:
         except (TemplateError, ValidationError, Conflict) as error:
             raise failure_from(error) from error
 
-    def _check_wall_clock(self) -> None:
+    def check_wall_clock(self) -> None:
         if self.seconds_left <= 0:
             limit = durations.spell(self.definition.limits.wall_clock)
             raise StepFailed(f"The run used up its wall_clock of {limit}.", code="wall_clock")

@@ -7,7 +7,7 @@ from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
 from workflows import hints, runs
 from workflows.fan_out import children
-from workflows.models import Checkpoint, Run, RunPayload
+from workflows.models import Checkpoint, Delivery, Run, RunPayload
 
 _REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
 
@@ -55,4 +55,6 @@ def _free_of_overlap(run: Run, failed: list[Run]) -> list[Run]:
 def _reopen(failed: list[Run]) -> int:
     # Without its input, a write is rendered again, and is approved again if the bytes differ.
     Checkpoint.objects.filter(run__in=failed, status=Checkpoint.Status.FAILED).update(input=None, failures=0)
+    # They stay failed until their step asks for them again, which may be after a new approval, or never.
+    Delivery.objects.filter(run__in=failed, status=Delivery.Status.FAILED).update(failures=0)
     return Run.objects.filter(pk__in=[run.pk for run in failed]).update(status=Run.Status.QUEUED, **_REOPENED)

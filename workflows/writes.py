@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from synapse import clock
 from synapse.outbound import Endpoint, OutboundError
 from synapse.outbound.deadline import Deadline
-from workflows import approvals, backoff, calls, deliveries, templating
+from workflows import approvals, backoff, calls, deliveries, pacing, templating
 from workflows.definition import Step
 from workflows.execution import Context, Execution
 from workflows.interruptions import StepFailed, Suspend
@@ -75,14 +75,15 @@ def make(
     sent = set(rows.filter(status=Status.SENT).values_list("key", flat=True))
     unsent = list({write.key: write for write in writes if write.key not in sent}.values())
     retry_times: list[datetime] = []
-    if unsent:
+    if not unsent:
+        approvals.withdraw(execution, entry)
+    else:
         approval = None
-        if step.approval or not waived:
+        if step.approval or not waived or approvals.is_awaited(execution, entry):
             content = [{"to": write.to, "content": write.content} for write in unsent]
             approval = approvals.require(execution, entry, content, terms=step.approval, connection=connection)
-        afresh = entry.status != Checkpoint.Status.WAITING
-        deliveries.prepare(execution.claim, entry.name, connection, approval, unsent, afresh=afresh)
-        retry_times = [at for write in unsent if (at := _attempt(execution, connection, write, send))]
+        deliveries.prepare(execution.claim, entry.name, connection, approval, unsent)
+        retry_times = [at for write in unsent if (at := _attempt(execution, entry, connection, write, send))]
 
     by_key = {row.key: row for row in rows.defer("content")}
     entry.details["deliveries"] = [str(row.pk) for row in by_key.values()]
@@ -90,9 +91,13 @@ def make(
     return [Made(str(by_key[write.key].pk), write.to, by_key[write.key].result) for write in writes]
 
 
-def _attempt(execution: Execution, connection: Connection, write: Write, send: Send) -> datetime | None:
+def _attempt(
+    execution: Execution, entry: Checkpoint, connection: Connection, write: Write, send: Send
+) -> datetime | None:
     """Send if the delivery's state allows it. Return when to try again, if it should be."""
+    execution.check_wall_clock()
     with calls.through(execution, connection) as endpoint:
+        pacing.wait_turn(execution, endpoint, since=entry.started_at)
         # Started before the row's own deadline, so a worker that stalls here never sends after that has passed.
         deadline = Deadline(deliveries.SEND_SECONDS)
         sending = deliveries.begin(execution.claim, connection, write.key)

@@ -18,6 +18,14 @@ _ADD_ONE = """
     RETURNING count, resets_at
 """
 
+# Here `resets_at` is when the line ends, on the database's clock: it is real seconds that a receiver counts.
+_BOOK_TURN = """
+    INSERT INTO web_tally AS tally (name, count, resets_at) VALUES (%(name)s, 0, clock_timestamp() + %(gap)s)
+    ON CONFLICT (name) DO UPDATE SET resets_at = greatest(tally.resets_at, clock_timestamp()) + %(gap)s
+    WHERE tally.resets_at <= clock_timestamp() + %(within)s
+    RETURNING resets_at - %(gap)s - clock_timestamp()
+"""
+
 
 def add(name: str, *, limit: int, window: timedelta) -> int:
     """Count one more. Return 0 within the limit, or else the seconds until the window ends, which nothing extends."""
@@ -26,6 +34,14 @@ def add(name: str, *, limit: int, window: timedelta) -> int:
         cursor.execute(_ADD_ONE, {"name": _hashed(name), "now": now, "resets_at": now + window})
         count, resets_at = cursor.fetchone()
     return 0 if count <= limit else math.ceil((resets_at - now).total_seconds())
+
+
+def book_turn(name: str, *, gap: timedelta, within: timedelta) -> float | None:
+    """Take the next of turns that are `gap` apart. Return the seconds until it, or None if beyond `within`."""
+    with connection.cursor() as cursor:
+        cursor.execute(_BOOK_TURN, {"name": _hashed(name), "gap": gap, "within": within})
+        booked = cursor.fetchone()
+    return max(0.0, booked[0].total_seconds()) if booked else None
 
 
 def take_back(name: str) -> None:

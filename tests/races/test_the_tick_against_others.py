@@ -109,7 +109,7 @@ def begin_to_send(clock, organization, enabled, tick_at):
     tick_at("09:00")
     hook = Connection.objects.create(organization=organization, key="hook", kind="webhook")
     [claim] = worker.claim(1)
-    deliveries.prepare(claim, "send", hook, None, [("key", "someone", {})], afresh=False)
+    deliveries.prepare(claim, "send", hook, None, [("key", "someone", {})])
     clock.set("10:00")
     return hourly, lambda: deliveries.begin(claim, hook, "key")
 

@@ -56,7 +56,8 @@ def call(execution: Execution, step: Step, entry: Checkpoint, key: str, given: d
         entry.input = {"tool": key, "arguments": arguments, **kind.prepare(tool, arguments, context)}
     read_only, waived = _standing(execution, key, tool)
     if tool["kind"] == Tool.Kind.WORKFLOW:
-        if not (read_only or execution.run.rehearsal) and (step.approval or not waived):
+        needed = not (read_only or execution.run.rehearsal) and (step.approval or not waived)
+        if needed or approvals.is_awaited(execution, entry):
             approvals.require(
                 execution, entry, [{"to": key, "content": entry.input}], terms=step.approval, connection=None
             )

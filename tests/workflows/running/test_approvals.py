@@ -187,3 +187,27 @@ def test_a_rehearsal_shows_the_write_and_uses_up_no_key(publish, start, mail, sm
     work()
 
     assert len(smtp_server.messages) == 1
+
+
+def test_a_question_expires_even_if_approval_has_been_waived_since(waiting, mail, smtp_server, clock):
+    waive(mail, revision=2)
+
+    clock.advance("24h")
+    work()
+
+    assert (state(waiting), smtp_server.messages) == (("failed", "approval_expired"), [])
+    assert Approval.objects.get().status == "expired"
+
+
+def test_a_question_is_withdrawn_once_another_run_has_sent_its_key(publish, start, mail, smtp_server, actor, clock):
+    version = publish(letter(key="march"))
+    first, second = start(version), start(version)
+    work()
+    approvals.approve(actor, first.approvals.get())
+    work()
+
+    clock.advance("24h")
+    work()
+
+    assert (state(second), len(smtp_server.messages)) == (("completed", "ok"), 1)
+    assert second.approvals.get().status == "cancelled"

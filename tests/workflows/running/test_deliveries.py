@@ -1,16 +1,20 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import pytest
 from standardwebhooks import Webhook
 
 from synapse.accounts.models import Organization
 from synapse.errors import Conflict
+from synapse.web.models import Tally
 from tests.support.http import Reply, drop
 from tests.support.smtp import ACCEPT, DROP
 from tests.support.workflows import approve_all, output, state, work, work_through_retries
-from workflows import deliveries, retries, runs
-from workflows.models import Connection, Delivery
+from workflows import claims, connections, deliveries, pacing, retries, runner, runs
+from workflows.interruptions import LeaseLost
+from workflows.models import Connection, Delivery, Run
 
+HOUR, LONG_AGO = timedelta(hours=1), datetime(2000, 1, 1, tzinfo=UTC)
 SECRET = "whsec_c2lnbmluZy1zZWNyZXQtZm9yLXRlc3Rz"
 HOOK = "steps: [{id: send, deliver: {connection: hook, body: {n: 1}}}]"
 MAIL = """
@@ -200,3 +204,73 @@ def test_a_run_that_skips_every_delivery_is_empty(publish, start, hook, activity
     work()
 
     assert (state(run), run.error_code) == (("completed", "empty"), code)
+
+
+def test_a_retry_that_must_be_approved_again_still_sends(publish, start, mail, smtp_server, actor):
+    smtp_server.on("MAIL", "530 Sign in first", "530 Sign in first", ACCEPT)
+    run = start(publish(MAIL))
+    work()
+    approve_all(actor)
+    connections.save(actor, mail, secret="the-right-password")
+
+    retries.retry(actor, run)
+    work()
+
+    assert (approve_all(actor), state(run), statuses()) == (1, ("completed", "ok"), ["sent", "sent"])
+
+
+def test_what_a_person_gave_up_after_a_crash_is_sent_only_by_a_retry(publish, start, hook, http_server, actor):
+    run = start(publish(HOOK))
+    with patch.object(deliveries, "record_sent", side_effect=LeaseLost):
+        work()
+    Delivery.objects.update(deadline=LONG_AGO)
+    Run.objects.update(lease_expires_at=LONG_AGO)
+    deliveries.mark_overdue()
+
+    deliveries.resolve(actor, Delivery.objects.get(), "give_up")
+    claims.reclaim_expired()
+    work()
+    assert (state(run), len(http_server.requests)) == (("failed", "error"), 1)
+
+    retries.retry(actor, run)
+    work()
+    assert (state(run), len(http_server.requests)) == (("completed", "ok"), 2)
+
+
+def test_the_wall_clock_stops_a_step_between_recipients_and_a_retry_goes_on(publish, start, hook, http_server, actor):
+    run = start(publish("steps: [{id: send, for_each: [1, 2], deliver: {connection: hook, body: '{{ item }}'}}]"))
+    [claim] = claims.claim(1)
+
+    def take_an_hour(request):
+        claim.run.worked_seconds = 3600
+        return Reply()
+
+    http_server.on("/hook", take_an_hour, Reply())
+    runner.execute(claim)
+    assert (state(run), run.error_code, len(http_server.requests)) == (("failed", "error"), "wall_clock", 1)
+
+    retries.retry(actor, run)
+    work()
+    assert (state(run), [each.json for each in http_server.requests]) == (("completed", "ok"), [1, 2])
+
+
+def test_a_slack_channel_gets_a_message_a_second_and_a_long_line_holds_no_worker(
+    publish, start, connect, http_server, clock
+):
+    for key in ("busy", "other"):
+        connect(key, "slack", {}, f"{http_server.url}/{key}", writes_need_approval=False)
+    busy, other = (publish(f"steps: [{{id: s, deliver: {{connection: {k}, body: B}}}}]", k) for k in ("busy", "other"))
+    http_server.on("*", Reply())
+    pauses = []
+    with patch.object(pacing, "sleep", pauses.append), patch.multiple(pacing, GAP=HOUR, LONGEST_PAUSE=HOUR * 2):
+        ran = [start(version) for version in (busy, busy, busy, busy, other)]
+        work()
+        assert [round(pause / 3600) for pause in pauses] == [0, 1, 2, 0]
+        [held] = [run for run in ran if state(run) != ("completed", "ok")]
+        assert (state(held), len(http_server.requests)) == (("waiting", "connection"), 4)
+
+        Tally.objects.update(resets_at=LONG_AGO)
+        clock.advance("1m")
+        work()
+
+    assert (state(held), len(http_server.requests)) == (("completed", "ok"), 5)

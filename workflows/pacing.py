@@ -1,0 +1,28 @@
+"""Slack takes about one message a second in a channel, so the sends of all workers to one webhook stand in line."""
+
+import random
+from datetime import datetime, timedelta
+from time import sleep
+
+from synapse import clock
+from synapse.outbound import Endpoint
+from synapse.web import tallies
+from workflows.execution import Execution
+from workflows.interruptions import Suspend
+from workflows.models import Connection, Run
+
+GAP = timedelta(seconds=1)
+LONGEST_PAUSE = timedelta(seconds=3)  # In a worker's thread. Behind a longer line, the run lets go of its worker.
+LONGEST_WAIT_SECONDS = 30
+
+
+def wait_turn(execution: Execution, endpoint: Endpoint, *, since: datetime) -> None:
+    if endpoint.kind != Connection.Kind.SLACK:
+        return
+    pause = tallies.book_turn(f"slack {endpoint.secret}", gap=GAP, within=LONGEST_PAUSE)
+    if pause is None:
+        # The longer it has waited the less often it asks, so a crowd of waiting runs costs the workers little.
+        seconds = min(3 + (clock.now() - since).total_seconds() / 4, LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+        raise Suspend(Run.Wait.CONNECTION, until=clock.now() + timedelta(seconds=seconds))
+    execution.release_database()
+    sleep(pause)
