@@ -3,6 +3,8 @@
 import os
 import sys
 
+import psycopg
+from django import db
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
@@ -13,13 +15,23 @@ from synapse import secret_keys
 KEYLESS = {"up", "generate_keys", "help", "version", "check", "migrate", "makemigrations"}
 KEYLESS |= {"spectacular", "manifest_schema", "audit_verify"}
 
+# These do one thing in the database and exit. Whatever keeps running waits for the database instead.
+ONE_PASS = {"migrate", "bootstrap", "scheduler_tick", "watchdog", "apply", "export", "changepassword"}
+ONE_PASS |= {"audit_export", "ledger_reconcile", "rotate_secrets"}
+CONNECT_SECONDS = 5
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "synapse.settings")
     try:
         if _needs_keys(sys.argv[1:]):
             secret_keys.require()
+        if _needs_database_at_once(sys.argv[1:]):
+            _reach_database()
         execute_from_command_line()
+    except db.OperationalError as error:
+        _reach_database()
+        sys.exit(f"The database could not finish this command: {_first_line(error)}")
     except ImproperlyConfigured as error:
         if "DATABASES" not in str(error):
             sys.exit(str(error))
@@ -27,4 +39,32 @@ def main() -> None:
 
 
 def _needs_keys(arguments: list[str]) -> bool:
-    return bool(arguments) and arguments[0] not in KEYLESS and not {"--help", "-h", "--version"} & set(arguments)
+    return bool(arguments) and arguments[0] not in KEYLESS and not _asks_for_help(arguments)
+
+
+def _needs_database_at_once(arguments: list[str]) -> bool:
+    if not arguments or _asks_for_help(arguments) or any(each.startswith("--every") for each in arguments):
+        return False
+    return arguments[0] in ONE_PASS or "--drain" in arguments or arguments == ["audit_verify"]
+
+
+def _asks_for_help(arguments: list[str]) -> bool:
+    return bool({"--help", "-h", "--version"} & set(arguments))
+
+
+def _reach_database() -> None:
+    """Connect past the pool, which would keep trying and then say only that its time ran out."""
+    if db.connection.vendor != "postgresql":
+        return
+    try:
+        psycopg.connect(**{"connect_timeout": CONNECT_SECONDS, **db.connection.get_connection_params()}).close()
+    except psycopg.Error as error:
+        where = "{NAME} at {HOST}:{PORT}".format_map(db.connection.settings_dict).rstrip(":")
+        sys.exit(
+            f"Cannot reach the database {where}: {_first_line(error)}\n"
+            "Start PostgreSQL (`synapse up` starts the embedded one), or correct DATABASE_URL."
+        )
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
