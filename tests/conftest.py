@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.support.mcp",
     "tests.support.postgres",
     "tests.support.processes",
+    "tests.support.pgbouncer",  # After `processes`, which it imports.
     "tests.support.provider",
     "tests.support.redis",
     "tests.support.scheduling",
