@@ -30,6 +30,7 @@ class Bench:
     def __init__(self, server, folder, repeat, scale, peers):
         self.server, self.folder, self.repeat, self.scale, self.peers = server, folder, repeat, scale, peers
         self.trials = []  # Every trial's figures, for results.json.
+        self._kept = {}
         self._began = time.monotonic()
 
     def say(self, text):
@@ -67,19 +68,33 @@ class Bench:
     @contextmanager
     def synapse(self):
         """A fresh database, which this process's ORM uses too. Yields its `Processes`, with an `organization`."""
-        name = f"trial_{secrets.token_hex(4)}"
-        self.admin(f"CREATE DATABASE {name} TEMPLATE {TEMPLATE}")
-        (self.folder / name).mkdir()
-        processes = Processes(self.folder / name, f"{self.server.url.rpartition('/')[0]}/{name}")
+        processes = self._create()
         try:
-            self.use(name)
-            processes.organization = Organization.objects.create(key="acme", name="Acme")
             yield processes
         finally:
             for process in processes.started:
                 process.reap()
             self.use(TEMPLATE)
-            self.admin(f"DROP DATABASE {name} WITH (FORCE)")
+            self.admin(f"DROP DATABASE {processes.folder.name} WITH (FORCE)")
+
+    def kept(self, seed, *arguments):
+        """As `synapse`, but filled once by `seed(organization, *arguments)` and kept for any row that only reads."""
+        if (key := (seed, *arguments)) not in self._kept:
+            self.say(f"Filling a database: {seed.__name__} {', '.join(f'{each:,}' for each in arguments)}")
+            self._kept[key] = self._create()
+            seed(self._kept[key].organization, *arguments)
+            self.settle()
+        self.use(self._kept[key].folder.name)
+        return self._kept[key]
+
+    def _create(self):
+        name = f"trial_{secrets.token_hex(4)}"
+        self.admin(f"CREATE DATABASE {name} TEMPLATE {TEMPLATE}")
+        self.use(name)
+        (self.folder / name).mkdir()
+        processes = Processes(self.folder / name, f"{self.server.url.rpartition('/')[0]}/{name}")
+        processes.organization = Organization.objects.create(key="acme", name="Acme")
+        return processes
 
     @contextmanager
     def redis(self):

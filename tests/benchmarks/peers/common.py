@@ -24,6 +24,7 @@ from urllib.parse import urlsplit
 import psutil
 
 ZONE = "America/New_York"
+START_SECONDS = 150
 
 
 def parser(doc, modes):
@@ -107,13 +108,13 @@ class Trial:
         return child
 
     def run(self, role, due=0):
-        if self.spawn(role, due).wait(self.args.timeout):
+        if self.spawn(role, due).wait(START_SECONDS):
             raise RuntimeError(f"{role} failed")
 
     def start(self, role, count=1, due=0):
         """Start children, wait until all have called ready(), then release them."""
         children = [self.spawn(role, due) for _ in range(count)]
-        deadline = time.time() + self.args.timeout
+        deadline = time.time() + START_SECONDS
         while not all((self.dir / f"ready{c.pid}").exists() for c in children):
             if time.time() > deadline or any(c.poll() for c in children):
                 raise RuntimeError(f"{role} did not start")
