@@ -1,10 +1,10 @@
 """A budget's period, as days of the organization's calendar."""
 
 from datetime import date, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from django.db import models
 
+from synapse import zones
 from synapse.accounts.models import Organization
 
 
@@ -15,7 +15,7 @@ class Period(models.TextChoices):
 
 
 def day_of(organization: Organization, at: datetime) -> date:
-    return at.astimezone(ZoneInfo(organization.timezone)).date()
+    return at.astimezone(zones.load(organization.timezone)).date()
 
 
 def around(period: str, day: date) -> tuple[date, date]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from synapse import zones  # noqa: F401  (importing it confines zoneinfo to the pinned tzdata)
+from synapse import zones
 
 DAY = 86400
 BLOCK = 64 * DAY
@@ -32,7 +32,7 @@ def stretches(zone: str, start: int, end: int, *, backwards: bool = False) -> It
 @lru_cache(maxsize=16384)
 def _block(name: str, block: int) -> tuple[Stretch, ...]:
     """zoneinfo does not list its changes, so look once a day and bisect. No zone has changed twice in a day."""
-    zone, start, end = ZoneInfo(name), block * BLOCK, (block + 1) * BLOCK
+    zone, start, end = zones.load(name), block * BLOCK, (block + 1) * BLOCK
     # From a day early, because a repeated hour can straddle two blocks.
     found = [Stretch(start, end, _offset(zone, start - DAY), start - DAY, 0)]
     for probe in range(start, end + 1, DAY):

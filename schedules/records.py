@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 import tzdata
 
 from audit.trail import NewEvent
 from schedules.policy.decision import Decision
 from schedules.policy.terms import Outcome, Record, RunKey
+from synapse import zones
 
 CLOCK = "system:clock"
 TZDATA_VERSION = tzdata.IANA_VERSION
@@ -52,7 +52,7 @@ def _evidence(record: Record, decision: Decision) -> dict[str, Any]:
     timetable = decision.timetable
     data: dict[str, Any] = {
         "reason": record.reason.value,
-        "local_time": record.intended_at.astimezone(ZoneInfo(timetable.zone)).isoformat(),
+        "local_time": record.intended_at.astimezone(zones.load(timetable.zone)).isoformat(),
         "timezone": timetable.zone,
         "tzdata": TZDATA_VERSION,
         "catch_up": decision.rules.catch_up,

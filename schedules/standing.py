@@ -1,13 +1,14 @@
 """How a schedule stands at this moment, in a word and a sentence."""
 
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
 
 from schedules import cron, wording
 from schedules.models import Schedule
 from schedules.models.schedules import BREAKER
+from synapse import zones
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def is_readable(schedule: Schedule) -> bool:
     """False for a damaged row, or a zone that tzdata has dropped. Lists and pages must still show such a schedule."""
     try:
         cron.parse(schedule.cron)
-        ZoneInfo(schedule.timezone)
+        zones.load(schedule.timezone)
     except (ValidationError, ZoneInfoNotFoundError, ValueError):
         return False
     return True

@@ -12,12 +12,12 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from schedules import offsets
 from schedules.cron import Cron, parse
 from schedules.days_off import DaysOff
 from schedules.offsets import DAY
+from synapse import zones
 
 # The rarest date a cron can name, 29 February on a given weekday, recurs within 40 years.
 HORIZON = 41 * 366 * DAY
@@ -76,7 +76,7 @@ class Timetable:
         """Whether a planned time at `instant` is skipped for falling on a day off."""
         if self.days_off is None or self.on_day_off != "skip":
             return False
-        return instant.astimezone(ZoneInfo(self.zone)).date() in self.days_off
+        return instant.astimezone(zones.load(self.zone)).date() in self.days_off
 
     def next_working(self, instant: datetime) -> datetime | None:
         """The first planned time strictly after `instant` that is not on a day off."""

@@ -50,6 +50,12 @@ WINDOWS_SUFFIX = re.compile(r"_(?:(?:standard|daylight|summer)_)?time$")
 
 
 @cache
+def load(name: str) -> zoneinfo.ZoneInfo:
+    """zoneinfo itself keeps only the last eight zones, and reads any other from disk again."""
+    return zoneinfo.ZoneInfo(name)
+
+
+@cache
 def names() -> tuple[str, ...]:
     """The zones to offer in a list: UTC, then every Area/Place name in order."""
     return ("UTC", *sorted(name for name in _spellings().values() if "/" in name and not name.startswith("Etc/")))

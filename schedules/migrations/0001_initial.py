@@ -324,6 +324,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="schedule",
             index=models.Index(
+                condition=models.Q(("deleted_at", None)), fields=["organization", "name"], name="schedule_by_name"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="schedule",
+            index=models.Index(
                 condition=models.Q(("acts_as__isnull", False)), fields=["acts_as"], name="schedule_by_end_user"
             ),
         ),

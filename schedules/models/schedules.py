@@ -148,6 +148,7 @@ class Schedule(Owned):
         indexes = [
             # Answers both of a tick's questions: what is due, and what was planned under other zone rules.
             models.Index(fields=["tzdata_version", "next_run_at"], condition=Q(enabled=True), name="schedule_due"),
+            models.Index(fields=["organization", "name"], condition=Q(deleted_at=None), name="schedule_by_name"),
             models.Index(fields=["acts_as"], condition=Q(acts_as__isnull=False), name="schedule_by_end_user"),
             # For the dashboard. A schedule that fires as planned is in none of these.
             *(

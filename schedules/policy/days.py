@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
 from schedules.policy.terms import Span
 from schedules.timetable import Timetable
+from synapse import zones
 
 INSTANT = timedelta(microseconds=1)  # Turns an exclusive bound into an inclusive one.
 
 
 def local_day(timetable: Timetable, at: datetime) -> date:
-    return at.astimezone(ZoneInfo(timetable.zone)).date()
+    return at.astimezone(zones.load(timetable.zone)).date()
 
 
 def end_of_day(timetable: Timetable, at: datetime) -> datetime:
     """The next local midnight."""
-    midnight = datetime.combine(local_day(timetable, at) + timedelta(days=1), time(), ZoneInfo(timetable.zone))
+    midnight = datetime.combine(local_day(timetable, at) + timedelta(days=1), time(), zones.load(timetable.zone))
     first, second = midnight.astimezone(UTC), midnight.replace(fold=1).astimezone(UTC)
     return first if first > at else second
 

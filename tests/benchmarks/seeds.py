@@ -44,15 +44,19 @@ _HISTORY = """
     ) made ORDER BY run;
     INSERT INTO schedules_occurrence (schedule_id, intended_at, run_id, reviewed)
     SELECT schedule_id, intended_at, id, true FROM workflows_run ORDER BY 1, 2;
-    INSERT INTO audit_event (organization_id, at, action, actor, subject_kind, subject_id, planned_at, data)
-    SELECT organization_id, at, 'schedule.' || outcome, 'system:clock', 'schedule', schedule_id, at, jsonb_build_object(
-        'reason', reason, 'timezone', 'UTC', 'local_time', at, 'cursor_before', at, 'cursor_after', at, 'run', run_id
+    WITH moments AS MATERIALIZED (
+        SELECT organization_id, intended_at, at, CASE back WHEN 0 THEN 'enqueued' ELSE 'coalesced' END outcome,
+            jsonb_build_object(
+                'reason', CASE back WHEN 0 THEN 'on_time' ELSE 'late' END, 'local_time', at, 'timezone', 'UTC',
+                'tzdata', '2026a', 'catch_up', 'coalesce', 'overlap', 'forbid', 'cursor_before', at, 'cursor_after', at
+            ) evidence
+        FROM (SELECT DISTINCT organization_id, intended_at FROM workflows_run) days, generate_series(0, 4) back,
+            LATERAL (SELECT intended_at - back * interval '1h' AS at) earlier
     )
-    FROM (SELECT id organization_id FROM accounts_organization) o, schedules_occurrence, generate_series(0, 4) back,
-        LATERAL (
-            SELECT intended_at - back * interval '1h' AS at, CASE back WHEN 0 THEN 'on_time' ELSE 'late' END reason,
-                CASE back WHEN 0 THEN 'enqueued' ELSE 'coalesced' END outcome
-        ) made
+    INSERT INTO audit_event (organization_id, at, action, actor, subject_kind, subject_id, planned_at, data)
+    SELECT organization_id, at, 'schedule.' || outcome, 'system:clock', 'schedule', schedule_id, at,
+        evidence || jsonb_build_object('run', run_id)
+    FROM schedules_occurrence JOIN moments USING (intended_at)
 """
 
 

@@ -1,3 +1,5 @@
+import weakref
+
 import pytest
 from django.core.exceptions import ValidationError
 
@@ -45,3 +47,12 @@ def test_a_refusal_names_the_cause_and_the_fix(typed, advice):
 def test_every_zone_on_offer_or_advised_is_accepted_unchanged():
     assert zones.names()[0] == "UTC"
     assert all(zones.canonical(name) == name for name in (*zones.names(), *zones.FAMILIAR))
+
+
+def test_a_zone_stays_loaded_however_many_others_are_used():
+    first = weakref.ref(zones.load("Pacific/Chatham"))
+
+    for name in sorted(zones.names())[:20]:
+        zones.load(name)
+
+    assert first() is zones.load("Pacific/Chatham")
