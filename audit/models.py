@@ -1,4 +1,5 @@
 import pgtrigger
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 
 
@@ -33,6 +34,7 @@ class Event(models.Model):
         indexes = [
             models.Index(fields=["subject_id", "planned_at"], name="event_by_subject"),
             models.Index(fields=["organization_id", "id"], name="event_by_organization"),
+            BrinIndex(fields=["at"], autosummarize=True, name="event_by_time"),
         ]
         triggers = append_only()
 

@@ -1,3 +1,4 @@
+import django.contrib.postgres.indexes
 import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations, models
@@ -46,6 +47,7 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["subject_id", "planned_at"], name="event_by_subject"),
                     models.Index(fields=["organization_id", "id"], name="event_by_organization"),
+                    django.contrib.postgres.indexes.BrinIndex(autosummarize=True, fields=["at"], name="event_by_time"),
                 ],
             },
         ),

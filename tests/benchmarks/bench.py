@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +46,8 @@ class Bench:
         for _ in range(repeat or self.repeat):
             made.append(trial())
             self.trials.append({"label": label, **made[-1]})
-            self.say(f"{label}: " + ", ".join(f"{name} {value:.4g}" for name, value in made[-1].items()))
+            figures = ", ".join(f"{name} {value:.4g}" for name, value in made[-1].items())
+            self.say(textwrap.shorten(f"{label}: {figures}", 200))
         return {name: statistics.median(each[name] for each in made) for name in made[0]}
 
     def peer(self, script, *arguments, repeat=None):

@@ -994,6 +994,20 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=django.contrib.postgres.indexes.BrinIndex(
+                autosummarize=True, fields=["created_at"], name="run_by_time"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("status__in", ["waiting", "cancelled"])),
+                fields=["organization", "status", "id"],
+                name="run_waiting_or_cancelled",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(
                 condition=models.Q(("parent__isnull", False)),
                 fields=["parent", "status", "runnable_at"],

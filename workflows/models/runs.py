@@ -1,3 +1,4 @@
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 from django.db.models import Q
 
@@ -112,6 +113,13 @@ class Run(models.Model):
             ),
             models.Index(fields=["organization", "id"], name="run_by_organization"),
             models.Index(fields=["schedule_id", "id"], name="run_by_schedule"),
+            # For the lists' filters. Neither adds an entry when a run is queued, claimed or completed.
+            BrinIndex(fields=["created_at"], autosummarize=True, name="run_by_time"),
+            models.Index(
+                fields=["organization", "status", "id"],
+                condition=Q(status__in=["waiting", "cancelled"]),
+                name="run_waiting_or_cancelled",
+            ),
             models.Index(
                 fields=["parent", "status", "runnable_at"], condition=Q(parent__isnull=False), name="run_by_parent"
             ),

@@ -25,10 +25,13 @@ PAGES = (
     "/api/v1/schedules/{schedule}/history/",
     "/api/v1/runs/",
     "/api/v1/runs/?status=failed",
-    "/api/v1/runs/?status=running",
+    "/api/v1/runs/?status=waiting",
+    "/api/v1/runs/?since=2100-01-01T00:00:00Z",
     "/api/v1/runs/?schedule={schedule}",
     "/api/v1/audit-events/",
 )
+# No index answers these, and they match nothing, so each reads a whole table.
+SEARCHES = ("/admin/schedules/schedule/?q=nothing", "/api/v1/runs/?status=queued", "/api/v1/runs/?outcome=partial")
 
 
 def median_ms(work, times):
@@ -92,10 +95,12 @@ def lists(bench):
     ratios = {page: figures[f"{page} full ms"] / figures[f"{page} small ms"] for page in PAGES}
     growing = [page for page in PAGES if figures[f"{page} full queries"] > figures[f"{page} small queries"]]
     worst = max(ratios, key=ratios.get)
+    search = max(figures[f"{page} full ms"] for page in SEARCHES)
     return Result(
         f"{len(PAGES)} pages, {len(growing) or 'none'} with more queries. "
         f"The slowest takes {max(figures[f'{page} full ms'] for page in PAGES):.0f} ms; "
-        f"the worst ratio is {ratios[worst]:.1f}, for `{worst}`",
+        f"the worst ratio is {ratios[worst]:.1f}, for `{worst}`. "
+        f"{len(SEARCHES)} searches with no index take up to {search:.0f} ms",
         ratios[worst] <= 2 and not growing,
         figures,
     )
@@ -105,7 +110,7 @@ def visit_pages(organization):
     member = make_member(organization, "admin")
     api, browser, schedule = api_client(member), Client(), Schedule.objects.earliest("pk").pk
     browser.force_login(member.user, backend="django.contrib.auth.backends.ModelBackend")
-    for page in PAGES:
+    for page in PAGES + SEARCHES:
 
         def get(page=page):
             response = (api if page.startswith("/api/") else browser).get(page.format(schedule=schedule))
