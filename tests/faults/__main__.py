@@ -1,0 +1,51 @@
+"""The long trial: python -m tests.faults"""
+
+import argparse
+import os
+import pkgutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import django
+
+from tests.faults import faults
+from tests.faults.child import CONTROLS
+
+SCHEDULES = {"small": 66, "ask": 2, "mail": 2, "hook": 3, "keyed": 2, "fan-out": 1, "capped": 3, "failing": 1}
+SPEED = 6
+OCCURRENCES_PER_SECOND = 13  # About what these schedules make at that speed, under faults.
+
+parser = argparse.ArgumentParser(prog="python -m tests.faults", description="Check the promises under faults.")
+parser.add_argument("--occurrences", type=int, default=10_000)
+parser.add_argument("--faults", type=int, default=209)
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--without", choices=CONTROLS, default="", help="Remove a safeguard, to see the checker fail.")
+options = parser.parse_args()
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+django.setup()
+trial = pkgutil.resolve_name("tests.faults.trial")  # Its receivers import models.
+
+plan = trial.Plan(
+    SCHEDULES,
+    faults.draw(options.seed, options.faults),
+    seconds=options.occurrences / OCCURRENCES_PER_SECOND,
+    occurrences=options.occurrences,
+    speed=SPEED,
+    workers=2,
+    lease_seconds=5,
+    seed=options.seed,
+    without=options.without,
+)
+folder, began = Path(tempfile.mkdtemp(prefix="synapse-faults-")), time.monotonic()
+print(f"Logs and the database are kept in {folder}", flush=True)
+with trial.database(folder) as postgres:
+    verdict = trial.Trial(postgres, plan, folder).run()
+for name, number in verdict.figures.items():
+    print(f"{number:>15,}  {name}")
+for rule, cases in verdict.broken.items():
+    print(f"BROKEN, {len(cases)} times: {rule}. For example: {cases[:3]}")
+print(f"{'Promises were broken' if verdict.broken else 'Every promise held'} in {time.monotonic() - began:.0f} s.")
+sys.exit(bool(verdict.broken))

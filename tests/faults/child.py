@@ -1,0 +1,128 @@
+"""One process of a trial: the product's own command, with the trial's clock and a trap for aimed faults."""
+
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+from datetime import timedelta
+from importlib import import_module
+
+import environ
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from tests.faults.site import POINTS, SEND_SECONDS
+
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(["tests.faults.preload"])
+
+
+class Child:
+    """Runs a management command, or a function of the harness (`module:name`) that takes the site first."""
+
+    def __init__(self, site, name, *command):
+        self.site, self.name, self.command = site, name, command
+        self.start()
+
+    def start(self):
+        self._trap = _forks.RawArray("i", 2)  # A place in POINTS, and the signal; no signal once it has sprung.
+        self.process = _forks.Process(target=_main, args=(self.site, self.name, self.command, self._trap))
+        self.process.start()
+
+    def aim(self, point, number):
+        self._trap[:] = [list(POINTS).index(point), number]
+
+    @property
+    def sprung(self):
+        return not self._trap[1]
+
+    def disarm(self):
+        self._trap[1] = 0
+
+    def signal(self, number):
+        if self.process.is_alive():
+            os.kill(self.process.pid, number)
+
+    def kill(self):
+        self.signal(signal.SIGKILL)
+        self.process.join()
+
+    def finish(self):
+        self.process.join()
+        assert self.process.exitcode == 0, (self.site.folder / f"{self.name}.log").read_text()[-4000:]
+
+
+def _main(site, name, command, trap):
+    log = os.open(site.folder / f"{name}.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    threading.Thread(target=_die_with_the_harness, daemon=True).start()
+    import_module("tests.faults.preload")
+
+    database = environ.Env.db_url_config(site.database_url)
+    connection.settings_dict.update({key: database[key] for key in ("HOST", "PORT", "NAME", "USER", "PASSWORD")})
+    settings.REDIS_URL, settings.SYNAPSE_LEASE_SECONDS = site.redis_url, site.lease_seconds
+    _replace("synapse.clock.now", lambda _: site.now)
+    _replace("workflows.deliveries.SEND_SECONDS", lambda _: SEND_SECONDS)
+    _replace("workflows.deliveries._SEND_TIME", lambda _: timedelta(seconds=SEND_SECONDS))
+    for place, path in enumerate(POINTS.values()):
+        _replace(path, lambda function, place=place: _trapped(function, place, trap))
+    if site.without:
+        CONTROLS[site.without]()
+
+    if ":" in command[0]:
+        pkgutil.resolve_name(command[0])(site, *command[1:])
+    else:
+        call_command(*command)
+
+
+def _die_with_the_harness():
+    multiprocessing.parent_process().join()
+    os._exit(1)
+
+
+def _trapped(function, place, trap):
+    def spring_then_call(*arguments, **options):
+        if trap[0] == place and (number := trap[1]):
+            trap[1] = 0
+            signal.pthread_kill(threading.get_ident(), number)
+        return function(*arguments, **options)
+
+    return spring_then_call
+
+
+def _replace(path, change):
+    owner, _, name = path.rpartition(".")
+    owner = pkgutil.resolve_name(owner)
+    setattr(owner, name, change(getattr(owner, name)))
+
+
+def _rewrite(path, old, new):
+    assert old in pkgutil.resolve_name(path), f"{path} has changed, so this control would remove nothing."
+    _replace(path, lambda statement: statement.replace(old, new))
+
+
+def _without_the_fence():
+    for path in ("workflows.claims._FENCE", "workflows.checkpoints._SAVE"):
+        _rewrite(path, "attempt = %(attempt)s AND status || '' = 'running'", "true")
+    _rewrite("workflows.completions._COMPLETE", "attempt = given.attempt AND status || '' = 'running'", "true")
+    runs = pkgutil.resolve_name("workflows.models.Run").objects
+    _replace("workflows.claims.Claim.still_held", lambda _: lambda claim: runs.filter(pk=claim.run.pk))
+
+
+def _without_the_occurrence_key():
+    """The tick looks the key up before it writes. The workload drops the constraint behind that."""
+    _rewrite("schedules.tick.claims._CLAIM", "WHERE schedule_id = schedule.id", "WHERE false")
+
+
+def _without_the_budget_lock():
+    _rewrite("ledger.reservations.LOCK", "pg_advisory_xact_lock", "")
+
+
+CONTROLS = {
+    "fence": _without_the_fence,
+    "occurrence-key": _without_the_occurrence_key,
+    "budget-lock": _without_the_budget_lock,
+}

@@ -1,0 +1,49 @@
+"""What the harness and the processes it starts agree on."""
+
+import json
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import psycopg
+
+EPOCH = datetime(2030, 1, 7, 23, 30, 30, tzinfo=UTC)  # A long trial passes midnight.
+SEND_SECONDS = 5  # In place of 30, which is how long a person must wait to resolve an unknown delivery.
+
+# A fault can be aimed at the entry of one of these.
+POINTS = {
+    "with a model's reply in hand": "ledger.entries.settle",
+    "between a send and its record": "workflows.deliveries.record_sent",
+    "inside a transaction": "audit.trail.record",
+    "before moving its cursors": "schedules.tick.writes._advance",
+    "inside a COPY": "psycopg.Copy.write_row",
+}
+
+
+@dataclass
+class Site:
+    folder: Path
+    database_url: str
+    redis_url: str = ""
+    lease_seconds: int = 3
+    speed: float = 1  # Of the product's clock, since no cron fires more often than once a minute.
+    began: float | None = None
+    without: str = ""  # The safeguard that a control removes.
+
+    def now(self):
+        return EPOCH + timedelta(seconds=(time.time() - self.began) * self.speed if self.began else 0)
+
+    def sql(self, statement, parameters=None):
+        with psycopg.connect(self.database_url, autocommit=True, connect_timeout=10) as connection:
+            cursor = connection.execute(statement, parameters)
+            return cursor.fetchall() if cursor.description else []
+
+    def note(self, log, **entry):
+        with (self.folder / f"{log}.jsonl").open("a") as file:
+            file.write(json.dumps({"at": time.time(), **entry}) + "\n")
+
+    def read(self, log):
+        path = self.folder / f"{log}.jsonl"
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [json.loads(line) for line in lines]

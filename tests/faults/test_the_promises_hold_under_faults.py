@@ -1,0 +1,55 @@
+"""The short trial, and three controls in which the checker must notice that a safeguard is gone."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.faults import trial
+from tests.faults.faults import Fault
+from tests.faults.trial import Plan, Trial
+
+STALE_WORKER = Fault("worker", "freeze", "with a model's reply in hand")
+REWIND = Fault("clock", "rewind")
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with tempfile.TemporaryDirectory(prefix="synapse-faults-") as folder, trial.database(Path(folder)) as server:
+        yield server
+
+
+def test_every_promise_holds(postgres, tmp_path):
+    schedules = {"small": 6, "ask": 1, "mail": 1, "hook": 1, "keyed": 1, "fan-out": 1, "capped": 2, "failing": 1}
+    faults = [
+        Fault("redis", "hang"),
+        Fault("clock", "kill", "before moving its cursors"),
+        Fault("worker", "kill", "between a send and its record"),
+        REWIND,
+        Fault("redis", "flush"),
+        STALE_WORKER,
+        Fault("clock", "freeze", "inside a COPY"),
+        Fault("redis", "kill"),
+        Fault("postgres", "crash"),
+    ]
+
+    broken, figures = Trial(postgres, Plan(schedules, faults, seconds=10, occurrences=100), tmp_path).run()
+
+    assert broken == {}
+    assert figures["faults"] == len(faults)
+    exercised = {"model requests", "received by plain", "received by keyed", "times duplicate"}
+    assert exercised | {"runs taken from a lost worker"} <= {name for name, number in figures.items() if number}
+
+
+@pytest.mark.parametrize(
+    ("without", "schedules", "faults", "rule"),
+    [
+        ("fence", {"ask": 3}, [STALE_WORKER], "a run ended twice, or never"),
+        ("occurrence-key", {"small": 1}, [REWIND], "a planned time has two runs"),
+        ("budget-lock", {"capped": 6}, [], "a budget was passed"),
+    ],
+)
+def test_the_checker_notices_a_missing_safeguard(postgres, tmp_path, without, schedules, faults, rule):
+    plan = Plan(schedules, faults, seconds=1, occurrences=4, without=without)
+
+    assert rule in Trial(postgres, plan, tmp_path).run().broken

@@ -1,0 +1,88 @@
+"""Two organizations' connections, budgets, workflows and schedules, made through the product's own calls."""
+
+from datetime import timedelta
+from itertools import cycle
+from types import SimpleNamespace
+
+from schedules import lifecycle
+from synapse.accounts.actors import Actor
+from synapse.accounts.models import Organization, Tenant
+from tests.support.accounts import make_member
+from tests.support.ledger import make_budget
+from tests.support.provider import make_model
+from workflows import publishing
+from workflows.models import Connection, Workflow
+
+ASK = {"id": "ask", "model": {"model": "default", "prompt": "{{ run.id }}", "max_tokens": 100}}
+NOTE = {"id": "note", "set": {"ok": True}}
+
+
+def _send(connection, text="Hello", **more):
+    return {"id": "send", "deliver": {"connection": connection, "body": "{{ run.id }} " + text, **more}}
+
+
+WORKFLOWS = {
+    "small": {"steps": [NOTE]},
+    "ask": {"steps": [ASK, NOTE]},
+    "mail": {"steps": [ASK, _send("mail", "{{ steps.ask.text }}", to="team@example.com", subject="Brief")]},
+    "hook": {"steps": [_send("plain")]},
+    "keyed": {"steps": [_send("keyed")]},
+    "fan-out": {"scope": "tenant", "fan_out": {"max_concurrent": 2}, "steps": [_send("keyed")]},
+    "capped": {"steps": [ASK]},
+    "failing": {"steps": [{"id": "fail", "set": {"value": "{{ 'soon' | int + none }}"}}]},
+}
+POLICIES = [
+    {"catch_up": "backfill", "overlap": "allow", "max_concurrent_runs": 5},
+    {"catch_up": "coalesce", "overlap": "allow", "max_concurrent_runs": 3},
+    {"catch_up": "coalesce", "overlap": "forbid"},
+    {"catch_up": "backfill", "overlap": "allow", "max_concurrent_runs": 5},
+    {"catch_up": "skip", "overlap": "skip"},
+    {"catch_up": "coalesce", "overlap": "replace"},
+]
+
+# Notes when each reservation was really made. Under the tight budget it also lingers, which widens any race.
+_WITNESS = """
+CREATE TABLE witnessed_reservation (id uuid, run_id uuid, at timestamptz);
+CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO witnessed_reservation VALUES (NEW.id, NEW.run_id, clock_timestamp());
+    PERFORM pg_sleep(0.25) FROM workflows_workflow WHERE id::text = NEW.scopes ->> 'workflow' AND key = 'capped';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER witness AFTER INSERT ON ledger_reservation FOR EACH ROW EXECUTE FUNCTION witness();
+"""
+
+
+def create(site, schedules, http_url, smtp_config):
+    """`schedules` is how many each organization has of each workflow. All fire every minute."""
+    for key in ("acme", "globex"):
+        organization = Organization.objects.create(key=key, name=key)
+        actor = Actor.of(make_member(organization, "admin", email=f"admin@{key}.example.com"))
+        _connect(organization, f"{http_url}/{key}", smtp_config)
+        Tenant.objects.bulk_create(Tenant(organization=organization, key=f"t{n}") for n in range(3))
+        make_budget(organization, period="total", usd=1000)
+        for name, count in schedules.items():
+            workflow = Workflow(key=name)
+            publishing.save_draft(actor, workflow, WORKFLOWS[name])
+            publishing.publish(actor, workflow)
+            for _, policy in zip(range(count), cycle(POLICIES)):
+                values = {"name": name, "workflow": workflow, "cron": "* * * * *", "max_failures": 1000}
+                lifecycle.create(actor, values | policy | {"enabled": True})
+            if name == "capped":  # Room for one request, which all of its schedules want in the same minute.
+                make_budget(organization, "workflow", name, period="total", usd="0.15")
+    lifecycle.create(actor, values | {"name": "broken", "enabled": True})
+    site.sql("UPDATE schedules_schedule SET timezone = 'Nowhere/Land' WHERE name = 'broken'")
+    site.sql(_WITNESS)
+    if site.without == "occurrence-key":
+        site.sql("ALTER TABLE schedules_occurrence DROP CONSTRAINT schedules_occurrence_pkey")
+
+
+def _connect(organization, url, smtp_config):
+    make_model(organization, SimpleNamespace(url=url), prices=(0, 1000))
+    own = {"organization": organization}
+    sender = {"from": f"{organization.key}@example.com"}
+    Connection.objects.create(key="mail", kind="email", config=smtp_config | sender, **own)
+    for key, window in (("plain", None), ("keyed", timedelta(days=7))):
+        config = {"url": f"{url}/{key}"}
+        Connection.objects.create(
+            key=key, kind="webhook", config=config, writes_need_approval=False, deduplicates_for=window, **own
+        )
