@@ -8,7 +8,7 @@ from decimal import Decimal
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from schedules import history, switch
+from schedules import history, standing, switch
 from schedules.models import Occurrence, RequestedTime, Schedule
 from schedules.policy import days, quota
 from schedules.policy.terms import Outcome, Progress
@@ -40,6 +40,7 @@ def request(actor: Actor, schedule: Schedule, *, start: datetime, end: datetime,
     schedule = switch.lock(schedule.pk)
     if not (schedule.enabled or dry_run):
         raise Conflict("This schedule is disabled. Review and enable it first.", code="disabled")
+    standing.require_readable(schedule)
     now, timetable = clock.now(), schedule.timetable()
     times = _not_yet_run(schedule, timetable, start, min(end, now + days.INSTANT, schedule.next_run_at or end))
     if RequestedTime.objects.filter(schedule_id=schedule.pk).count() + len(times) > MOST_TIMES:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from django.core.exceptions import ValidationError
 
 from audit.models import Event
-from schedules import history, wording
+from schedules import history, standing, wording
 from schedules.history import Row
 from schedules.models import RequestedTime, Schedule
 from schedules.models.schedules import BREAKER
@@ -39,6 +39,7 @@ def at(schedule: Schedule, instant: datetime) -> Explanation:
     minute = instant.astimezone(UTC).replace(second=0, microsecond=0)
     if schedule.set_aside_at and schedule.next_run_at and minute >= schedule.next_run_at:
         return Explanation("set_aside", f"Nothing runs while the schedule is set aside. {schedule.set_aside_error}")
+    standing.require_readable(schedule)
     rows = _rows_about(schedule, minute)
     if RequestedTime.objects.filter(schedule_id=schedule.pk, intended_at=minute).exists():
         return Explanation(

@@ -14,6 +14,7 @@ from ledger.reports import Standing
 from schedules.models import Schedule
 from schedules.policy import quota
 from schedules.policy.terms import Progress
+from schedules.standing import require_readable
 from synapse import clock
 from synapse.accounts.models import EndUser, Tenant
 from workflows.definition import Definition
@@ -48,6 +49,7 @@ class Forecast:
 
 def of(schedule: Schedule) -> Forecast:
     """As if it were enabled now, and every run ended before the next."""
+    require_readable(schedule)
     now = clock.now()
     planned, runs_by_day = _runs(schedule, now)
     runs = runs_by_day.total()

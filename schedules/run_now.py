@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from schedules import switch, wording
+from schedules import standing, switch, wording
 from schedules.models import Schedule
 from schedules.policy import days, overlap, quota, steps
 from schedules.policy.decision import Decision
@@ -22,6 +22,7 @@ def start(actor: Actor, schedule: Schedule) -> Run:
     version = schedule.version_to_run()
     if not schedule.enabled or version is None:
         raise Conflict("This schedule is disabled. Review and enable it first.", code="disabled")
+    standing.require_readable(schedule)
     now, rules, progress, timetable = clock.now(), schedule.rules(), schedule.progress(), schedule.timetable()
     active = tuple(ActiveRun(place) for place, _ in enumerate(runs.active_by_schedule([schedule.pk])[schedule.pk]))
     situation = Situation(schedule.organization.frozen, version.fans_out, active)

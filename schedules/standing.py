@@ -9,6 +9,9 @@ from schedules import cron, wording
 from schedules.models import Schedule
 from schedules.models.schedules import BREAKER
 from synapse import zones
+from synapse.errors import Conflict
+
+UNREADABLE = "Its cron expression or time zone can no longer be read. Edit it."
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Standing:
 
 def of(schedule: Schedule) -> Standing:
     if not is_readable(schedule):
-        return Standing("Broken", "bad", "Its cron expression or time zone can no longer be read. Edit it.")
+        return Standing("Broken", "bad", UNREADABLE)
     if schedule.set_aside_at:
         return Standing("Set aside", "bad", f"The clock could not handle it. {schedule.set_aside_error}")
     if not schedule.enabled_at:
@@ -37,6 +40,11 @@ def of(schedule: Schedule) -> Standing:
         runs = "run" if failures == 1 else f"{failures} runs"
         return Standing("Failing", "bad", f"Its last {runs} failed. It disables itself at {schedule.max_failures + 1}.")
     return Standing("Enabled", "good")
+
+
+def require_readable(schedule: Schedule) -> None:
+    if not is_readable(schedule):
+        raise Conflict(UNREADABLE, code="needs_editing")
 
 
 def is_readable(schedule: Schedule) -> bool:

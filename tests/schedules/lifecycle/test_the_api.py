@@ -220,3 +220,17 @@ def test_a_calendar_is_tidied_used_and_protected(api):
     assert Schedule.objects.get().next_run_at == datetime(2027, 1, 29, 17, tzinfo=UTC)
     assert api.delete("/api/v1/calendars/us/").status_code == 409
     assert api.patch("/api/v1/calendars/us/", {"weekend": [6]}).status_code == 400
+
+
+@pytest.mark.parametrize("damage", [{"timezone": "Mars/Olympus"}, {"cron": "nonsense"}])
+def test_a_schedule_that_cannot_be_read_asks_to_be_edited(api, create, damage):
+    url = f"/api/v1/schedules/{create(enabled=True).pk}"
+    Schedule.objects.update(**damage)
+
+    answers = [
+        api.post(f"{url}/run/"),
+        api.post(f"{url}/backfill/", {"start": "2027-01-01T00:00Z", "end": "2027-01-03T00:00Z"}),
+        api.get(f"{url}/explain/?at=2027-01-02T09:00Z"),
+        api.get(f"{url}/forecast/"),
+    ]
+    assert [(answer.status_code, answer.json()["code"]) for answer in answers] == [(409, "needs_editing")] * 4
