@@ -15,6 +15,8 @@ from synapse.accounts.roles import Right
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 
+NEEDS_REVIEW = "Changing these days disables the schedules that use them, until a colleague has reviewed each."
+
 
 class DatesField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
@@ -58,6 +60,10 @@ class CalendarAdmin(ScopedAdmin):
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"weekend": [Calendar.Weekday.SATURDAY, Calendar.Weekday.SUNDAY]}
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        warns = obj and actor_of(request).organization.require_second_reviewer and obj.schedules.exists()
+        return [(None, {"fields": self.get_fields(request, obj), "description": NEEDS_REVIEW if warns else ""})]
 
     def save_model(self, request: HttpRequest, obj: Any, form: forms.BaseForm, change: bool) -> None:
         calendars.save(actor_of(request), obj)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from schedules import switch
-from schedules.lifecycle import checks
+from schedules.lifecycle import checks, review
 from schedules.models import Schedule
 from synapse.accounts.actors import Actor
 from workflows.models import Version
@@ -17,11 +16,7 @@ def review_followers(*, version: Version, actor: Actor, **signal: Any) -> None:
     added = _additions(version.workflow.versions.filter(number=version.number - 1).first(), version)
     for schedule in followers.select_for_update(no_key=True).order_by("pk"):
         if reason := _needs_review(schedule, version, added):
-            switch.turn_off(actor, schedule, f"Version {version.number} {reason}", version=version.number)
-            # Also when it was disabled: a review page opened before this version must not enable it.
-            schedule.revision += 1
-            schedule.save(update_fields=["revision"])
-            actor.record("schedule.needs_review", schedule.pk, revision=schedule.revision, version=version.number)
+            review.reopen(actor, schedule, f"Version {version.number} {reason}", version=version.number)
 
 
 def _additions(old: Version | None, new: Version) -> list[str]:

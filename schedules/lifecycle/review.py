@@ -1,5 +1,7 @@
 """Enabling a revision that someone has reviewed, and disabling."""
 
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
@@ -42,9 +44,22 @@ def disable(actor: Actor, schedule: Schedule, *, reason: str = "") -> Schedule:
     return schedule
 
 
+def reopen(actor: Actor, schedule: Schedule, reason: str, **evidence: Any) -> None:
+    """Something that a locked schedule uses has changed, and its review no longer covers it."""
+    switch.turn_off(actor, schedule, reason, **evidence)
+    # Also when it was disabled: a review page opened before the change must not enable it.
+    schedule.revision += 1
+    schedule.save(update_fields=["revision"])
+    actor.record("schedule.needs_review", schedule.pk, revision=schedule.revision, **evidence)
+
+
+def needs_second_reviewer(organization_id: int) -> bool:
+    return Organization.objects.filter(pk=organization_id, require_second_reviewer=True).exists()
+
+
 def obstacle_to(actor: Actor, schedule: Schedule) -> Conflict | None:
     """Why this person could not enable the schedule now."""
-    needs_second = Organization.objects.filter(pk=schedule.organization_id, require_second_reviewer=True).exists()
+    needs_second = needs_second_reviewer(schedule.organization_id)
     if needs_second and (actor.user is None or actor.user.pk == schedule.edited_by_id):
         return Conflict(
             "In this organization a schedule is enabled by someone other than its last editor. "

@@ -4,7 +4,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from schedules import calendars, typed_days
-from schedules.models import Calendar
+from schedules.models import Calendar, Schedule
 from tests.support.ticking import cursor
 
 
@@ -17,6 +17,16 @@ def test_editing_a_calendar_moves_its_schedules_cursors(actor, create):
     calendar.dates = [date(2027, 1, 29)]
     calendars.save(actor, calendar)
     assert cursor(schedule) == "01-28 17:00"
+
+
+def test_a_schedule_whose_zone_is_gone_does_not_stop_a_calendar_edit(actor, create):
+    calendars.save(actor, calendar := Calendar(key="office"))
+    broken, sound = (create(cron="0 17 20 * *", calendar=calendar, on_day_off="next", enabled=True) for _ in range(2))
+    Schedule.objects.filter(pk=broken.pk).update(timezone="Mars/Olympus")
+
+    calendar.dates = [date(2027, 1, 20)]
+    calendars.save(actor, calendar)
+    assert cursor(sound) == "01-21 17:00"
 
 
 def test_a_week_needs_a_working_day(actor):

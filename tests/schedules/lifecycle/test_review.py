@@ -4,8 +4,8 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from audit.models import Event
-from schedules import lifecycle
-from schedules.models import Schedule
+from schedules import calendars, history, lifecycle
+from schedules.models import Calendar, Schedule
 from synapse.accounts import api_keys
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import EndUser, Organization
@@ -47,6 +47,27 @@ def test_enabling_twice_keeps_a_due_time(actor, create, clock):
 
     assert cursor(schedule) == "09:00"
     assert Event.objects.filter(action="schedule.enabled").count() == 1
+
+
+def test_changing_a_calendars_days_needs_a_second_reviewer_too(actor, create, colleague, clock, admin_as):
+    calendars.save(actor, calendar := Calendar(key="office"))
+    live, waiting = create(calendar=calendar), create(calendar=calendar)
+    lifecycle.enable(colleague, live, revision=1)
+    calendar.name = "Head office"
+    calendars.save(colleague, calendar)
+    assert cursor(live) == "09:00"
+    assert "disables the schedules" in admin_as("operator").get(f"/admin/schedules/calendar/{calendar.pk}/change/").text
+
+    clock.set("09:01")
+    calendar.dates = [clock.now().date()]
+    calendars.save(colleague, calendar)
+
+    assert not Schedule.objects.filter(enabled=True).exists()
+    assert [history.row(event).reason for event in history.events(live)] == ["disabled"]
+    for schedule in (live, waiting):
+        assert conflict(lifecycle.enable, actor, schedule, revision=1) == "stale_revision"
+        assert conflict(lifecycle.enable, colleague, schedule, revision=2) == "second_reviewer_required"
+        assert lifecycle.enable(actor, schedule, revision=2).enabled
 
 
 def test_the_last_editor_cannot_enable_even_through_a_key(actor, create, colleague):
