@@ -157,6 +157,7 @@ if SYNAPSE_OIDC_URL:  # Only then, so that no other process pays for importing i
 
 TIME_ZONE = "UTC"
 USE_I18N = False
+FORMAT_MODULE_PATH = "synapse.web.formats"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
 
 _package = Path(__file__).parent
@@ -185,6 +186,7 @@ UNFOLD: dict[str, Any] = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}synapse/favicon.svg"}],
     "STYLES": [f"{STATIC_URL}synapse/admin.css"],
+    "SCRIPTS": [f"{STATIC_URL}synapse/admin.js"],
     "DASHBOARD_CALLBACK": "schedules.dashboard.page.context",
     "SHOW_HISTORY": False,
     "LOGIN": {"form": "synapse.accounts.sign_in.forms.SignInForm"},

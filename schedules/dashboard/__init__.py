@@ -1,1 +1,1 @@
-"""The admin's first page. Its queries are fixed in number, and each reads a bounded part of an index."""
+"""The admin's first page. No query, nor their number, grows with an organization's schedules or runs."""

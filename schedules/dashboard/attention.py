@@ -103,7 +103,7 @@ def _concern(title: str, tone: str, rows: QuerySet, describe: Callable[[Any], It
 
 
 def _count(rows: QuerySet) -> str:
-    """In the index's order, so that the planner stops early rather than scanning the table."""
+    """Stops at a hundred: counting a backlog would cost as much as the backlog is long."""
     count = len(rows.values_list("pk")[: MOST_COUNTED + 1])
     return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count or "")
 

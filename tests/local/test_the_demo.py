@@ -1,19 +1,25 @@
 import asyncio
 import smtplib
+from datetime import timedelta
 from email.message import EmailMessage
 
 import psycopg
 import pytest
+from django.utils import timezone
 
-from schedules import lifecycle
+from schedules import lifecycle, run_now, tick
 from schedules.models import Schedule
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import Organization, Tenant
-from synapse.alerts.models import AlertChannel
+from synapse.alerts import watchdog
+from synapse.alerts.models import Alert, AlertChannel
 from synapse.local import ports
 from synapse.local.demo import mailbox as mailboxes
 from synapse.local.demo import model, samples
 from synapse.local.demo.mailbox import Mailbox
+from tests.support.accounts import make_member
+from tests.support.provider import Say
+from tests.support.workflows import approve_all, work
 from workflows.connectors import postgres
 from workflows.models import Connection, LanguageModel, Workflow
 
@@ -31,6 +37,25 @@ def mailbox(settings, tmp_path):
     return Mailbox.at_home()
 
 
+@pytest.fixture
+def start_demo(transactional_db, demo, mailbox, smtp_server, clock, monkeypatch):
+    """Starts it a few minutes ago, since the shop's orders follow the real time, and returns someone to approve."""
+
+    def start(environ):
+        monkeypatch.setattr(ports, "unused", lambda: smtp_server.port)
+        clock.set(timezone.now() - timedelta(minutes=30))
+        samples.set_up(demo, mailbox, environ)
+        return Actor.of(make_member(demo.organization, "admin"))
+
+    return start
+
+
+def a_minute_passes(clock):
+    clock.advance("1m")
+    tick.run()
+    work()
+
+
 def digest():
     return Schedule.objects.get(key="shop-digest")
 
@@ -46,6 +71,47 @@ def test_without_a_provider_the_digest_is_enabled_and_says_how_to_add_a_model(de
     assert samples.set_up(demo, mailbox, {}) == [model.HOW_TO_ADD]
     assert digest().enabled
     assert not LanguageModel.objects.exists()
+
+
+def test_the_digest_fires_within_a_minute_and_is_mailed_once_after_approval(start_demo, clock, smtp_server):
+    approver = start_demo({})
+    a_minute_passes(clock)
+    assert smtp_server.messages == []
+
+    assert approve_all(approver) == 1
+
+    assert smtp_server.recipients == ["owner@example.com"]
+    assert smtp_server.messages[0].get_body().get_content().startswith("The shop took $")
+
+
+def test_given_a_model_it_writes_the_digest(start_demo, clock, smtp_server, provider):
+    provider.script(Say("A fine minute for tea."))
+    approver = start_demo({"OPENAI_BASE_URL": f"{provider.url}/v1"})
+    a_minute_passes(clock)
+    approve_all(approver)
+
+    assert smtp_server.messages[0].get_body().get_content().startswith("A fine minute for tea.")
+
+
+def test_left_alone_for_two_days_it_raises_one_alert(start_demo, clock):
+    start_demo({})
+    a_minute_passes(clock)
+    for wait in ("10m", "2h", "2d"):
+        clock.advance(wait)
+        a_minute_passes(clock)
+        watchdog.run()
+
+    assert list(Alert.objects.values_list("kind", flat=True)) == ["approval_waiting"]
+
+
+def test_once_reviewed_the_statements_reach_each_customer(start_demo, clock, smtp_server):
+    approver = start_demo({})
+    statements = lifecycle.edit(approver, Schedule.objects.get(key="customer-statements"), {"cron": "@daily"})
+    clock.set(statements.timetable().before(clock.now()) - timedelta(hours=1))  # A window of nearly a day.
+    run_now.start(approver, lifecycle.enable(approver, statements, revision=statements.revision))
+    work()
+
+    assert approve_all(approver) == len(set(smtp_server.recipients)) == 3
 
 
 def test_the_shop_always_has_recent_orders_and_its_role_only_reads(demo, mailbox):
