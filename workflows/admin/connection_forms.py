@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.html import escape
 from unfold import widgets
 
 from synapse.accounts.actors import Actor
@@ -136,6 +137,7 @@ def conditions() -> dict[str, str]:
 def _styled(name: str, plain: forms.Field) -> forms.Field:
     field = copy.deepcopy(plain)
     field.label = label_of(name, field)
+    field.help_text = escape(field.help_text)  # Django shows it as HTML, and one has an address in angle brackets.
     if isinstance(field, forms.ChoiceField):
         field.widget = widgets.UnfoldAdminSelectWidget(choices=field.choices)
     else:

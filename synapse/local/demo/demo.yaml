@@ -82,7 +82,7 @@ description: Each digest waits for your approval. The next one waits for it, the
 workflow: shop-digest
 cron: "* * * * *"
 # Waiting for a newcomer is no emergency: one reminder is enough.
-alerts: {approval_after: 5m, mute: [deferred_too_long, runs_missing]}
+alerts: {approval_after: 5m, deferred_after: 35d, missing_allowed: 100000}
 enabled: true
 ---
 kind: workflow
