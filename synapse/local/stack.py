@@ -40,6 +40,8 @@ def run(home: Home, *, port: int, demo: bool) -> None:
                 supervisor.start(name, command)
             while not _answers(port):
                 keep_watch()
+            # Last, or its first pass would take the time that Synapse was stopped for a silent clock.
+            supervisor.start("watchdog", _command("watchdog", "--every", "30s"))
             say(_welcome(home, env["SYNAPSE_PUBLIC_URL"]))
             while True:
                 keep_watch()
@@ -52,7 +54,6 @@ def _processes(*, port: int, demo: bool) -> dict[str, list[str]]:
         "web": _command("web", "--bind", f"{ports.LOOPBACK}:{port}", "--verbosity", "0"),
         "worker": _command("worker"),
         "clock": _command("scheduler_tick", "--every", "1s"),
-        "watchdog": _command("watchdog", "--every", "30s"),
     }
 
 

@@ -7,3 +7,11 @@ addEventListener("load", () => {
     }
   }
 });
+
+// Unfold's Filters and theme buttons are links with no address, which the keyboard passes over.
+addEventListener("DOMContentLoaded", () => {
+  for (const link of document.querySelectorAll("a[x-on\\:click]:not([href])")) {
+    Object.assign(link, { tabIndex: 0, role: "button" });
+    link.addEventListener("keydown", (event) => ["Enter", " "].includes(event.key) && link.click());
+  }
+});
