@@ -19,9 +19,14 @@ def connection_for(execution: Execution, key: str) -> Connection:
     connection = Connection.objects.filter(organization=execution.run.organization_id, key=key).first()
     if connection is None:
         raise StepFailed(f'The connection "{key}" no longer exists.', code="connection_missing")
+    return permitted(execution, connection)
+
+
+def permitted(execution: Execution, connection: Connection) -> Connection:
     workflow = execution.version.workflow.key
     if connection.allowed_workflows and workflow not in connection.allowed_workflows:
-        raise StepFailed(f'The connection "{key}" is not open to the workflow "{workflow}".', code="connection_refused")
+        message = f'The connection "{connection.key}" is not open to the workflow "{workflow}".'
+        raise StepFailed(message, code="connection_refused")
     return connection
 
 

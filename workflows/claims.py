@@ -104,22 +104,30 @@ class Claim:
         if self.leaving or self.stop_requested:
             raise HandBack
 
+    def confirm(self) -> None:
+        """Go on only if this worker still holds the run and nobody has asked it to stop."""
+        self._fence(lock_root=False)
+        self.stop_if_asked()
+
     def save(self, entry: Checkpoint) -> None:
         self.stop_requested = checkpoints.save(self.run, entry, worked_seconds=self.worked_seconds)
 
     @contextmanager
     def fenced(self, *, lock_root: bool = False) -> Iterator[None]:
         """A transaction that goes ahead only while this worker still holds the run. A decision locks the root."""
-        with transaction.atomic(), connection.cursor() as cursor:
-            run = self.run
-            params = {"id": run.pk, "attempt": run.attempt, "root": run.root_id, "worked": self.worked_seconds}
-            fence = _FENCE.format(_ROOT_FIRST if lock_root and run.root_id != run.pk else "")
-            cursor.execute(fence, params)
-            row = cursor.fetchone()
-            if row is None:
-                raise LeaseLost(self.run.pk)
-            self.stop_requested = row[0]
+        with transaction.atomic():
+            self._fence(lock_root=lock_root)
             yield
+
+    def _fence(self, *, lock_root: bool) -> None:
+        run = self.run
+        params = {"id": run.pk, "attempt": run.attempt, "root": run.root_id, "worked": self.worked_seconds}
+        with connection.cursor() as cursor:
+            cursor.execute(_FENCE.format(_ROOT_FIRST if lock_root and run.root_id != run.pk else ""), params)
+            row = cursor.fetchone()
+        if row is None:
+            raise LeaseLost(run.pk)
+        self.stop_requested = row[0]
 
 
 def lease() -> timedelta:

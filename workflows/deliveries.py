@@ -71,10 +71,10 @@ def begin(claim: Claim, connection: Connection, key: str) -> Sending | None:
             if delivery.status != Status.UNKNOWN:
                 _move(delivery, Status.UNKNOWN, error=delivery.error or _NO_WORD)
             return None
-        current = Connection.objects.select_related("organization").get(pk=connection.pk)
-        if current.organization.frozen:
+        frozen, revision = Connection.objects.values_list("organization__frozen", "revision").get(pk=connection.pk)
+        if frozen:
             raise Suspend(Run.Wait.FREEZE, until=clock.now())
-        if current.revision != connection.revision:
+        if revision != connection.revision:
             raise HandBack  # The next turn asks for an approval of the connection as it is now.
         doubted_before = delivery.doubted_since is not None
         # In doubt from the start, since a crash leaves no chance to say so.

@@ -33,7 +33,7 @@ def take(execution: Execution, entry: Checkpoint, request: Request) -> Reply:
     """Make a request as the work of a checkpoint. A reply that calls no tool has passed `output_schema`."""
     entry.input = _for_the_trace(request)
     model, prices = _priced_model(execution, request.model)
-    connection = calls.connection_for(execution, model.connection.key)
+    connection = calls.permitted(execution, model.connection)
     with calls.through(execution, connection) as endpoint, _exchange(execution, endpoint, model) as exchange:
         at_most = Usage(input_tokens=exchange.prepare(request), output_tokens=request.max_tokens)
         reservation = _reserve(execution, entry, model, prices, at_most)
@@ -79,8 +79,7 @@ def _reserve(
     execution: Execution, entry: Checkpoint, model: LanguageModel, prices: Prices, at_most: Usage
 ) -> Reservation:
     run, user, tenant = execution.run, execution.end_user, execution.tenant
-    with execution.claim.fenced():  # A worker that has lost the run, or been told to stop it, spends nothing more.
-        execution.claim.stop_if_asked()
+    execution.claim.confirm()  # A worker that has lost the run, or been told to stop it, spends nothing more.
     if run.attempt > 1:
         entries.charge_abandoned(run.pk)
     subjects = {
