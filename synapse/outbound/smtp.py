@@ -62,6 +62,8 @@ class _Client(smtplib.SMTP):
         return connection
 
     def send(self, s: Any) -> None:
+        if self.deadline.passed:  # In a process that wakes from a freeze, this thread may outrun the deadline's timer.
+            raise TimeoutError
         super().send(s)
         # A server accepts nothing before the lone dot that ends a message.
         if isinstance(s, bytes) and s.endswith(b"\r\n.\r\n"):

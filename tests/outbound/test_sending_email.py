@@ -2,6 +2,7 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from synapse.outbound import Attachment, Endpoint, Message, OutboundError, senders
+from synapse.outbound.deadline import Deadline
 from tests.support.smtp import DROP, HANG, SmtpServer
 
 HELLO = Message("ada@example.com", "Hello", "Hi")
@@ -119,3 +120,17 @@ def test_nothing_is_sent_in_the_clear_when_starttls_is_missing(smtp_server):
     with pytest.raises(OutboundError, match="STARTTLS"):
         send(smtp_server, security="starttls")
     assert smtp_server.messages == []
+
+
+def test_a_sender_that_wakes_past_its_deadline_sends_nothing_more(smtp_server, monkeypatch):
+    async def freeze_the_sender(server, session, envelope, address, options):
+        monkeypatch.setattr(Deadline, "passed", True)  # Its timer has yet to cut the socket.
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    smtp_server.handle_RCPT = freeze_the_sender
+
+    with pytest.raises(OutboundError) as raised:
+        send(smtp_server)
+
+    assert (raised.value.code, raised.value.maybe_accepted, smtp_server.messages) == ("timeout", False, [])
