@@ -1,0 +1,50 @@
+"""Who may do what, as docs/access.md says it: written apart from the product's own table, and by role.
+
+The first pattern that matches decides. So a new route is held to its section's rule, or else to the last line.
+"""
+
+import re
+
+from tests.access.worlds import ROLES
+
+ANYONE = set(ROLES)
+READERS = ANYONE - {"viewer"}
+ADMIN = {"admin"}
+AUDITORS, AUTHORS, OPERATORS, APPROVERS = ({role, "admin"} for role in ("auditor", "author", "operator", "approver"))
+
+API_READS = {
+    r"(members|invitations|api-keys|audit-events)/": AUDITORS,
+    r"tools/\*/review/": ADMIN,
+    r"budgets/\*/usage/": READERS,  # The world's budget is on end users, whom this would list.
+    r"(end-users|documents)/|runs/\*/trace/|connections/\*/credentials/|schedules/\*/diff/": READERS,
+    r"": ANYONE,
+}
+API_WRITES = {
+    r"schedules/preview/": ANYONE,
+    r"workflows/\*/rehearse/": AUTHORS | OPERATORS,
+    r"workflows/\*/run/|end-users/\*/(token|revoke-tokens|memory)/": OPERATORS,
+    r"(schedules|calendars|runs|deliveries)/": OPERATORS,
+    r"workflows/": AUTHORS,
+    r"approvals/": APPROVERS,
+    r"": ADMIN,
+}
+ADMIN_READS = {
+    r"accounts/(member|invitation)/|audit/": AUDITORS,
+    r"accounts/apikey/": READERS,  # Their own, unless they audit.
+    r"accounts/enduser/|workflows/(document|memory)/|demo-mailbox/": READERS,
+    r"": ANYONE,
+}
+ADMIN_WRITES = {
+    r"switch-organization/": ANYONE,
+    r"workflows/workflow/[^/]+/rehearse/": AUTHORS | OPERATORS,
+    r"workflows/workflow/[^/]+/run/|accounts/enduser/[^/]+/(revoke-tokens|forget)/": OPERATORS,
+    r"schedules/|workflows/(run|delivery)/": OPERATORS,
+    r"workflows/workflow/": AUTHORS,
+    r"workflows/approval/": APPROVERS,
+    r"accounts/apikey/(add|[^/]+/revoke)/": READERS - {"auditor"},  # Their own.
+    r"": ADMIN,
+}
+
+
+def allowed(table, name):
+    return next(roles for pattern, roles in table.items() if re.match(pattern, name))
