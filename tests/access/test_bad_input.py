@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from django.core import signals
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import close_old_connections, connection
 
+from synapse.accounts.models import Tenant
 from synapse.local.tether import Tethered
 from tests.access import calls, routes
 from tests.access.probes import probe, undone
@@ -109,6 +111,18 @@ def test_no_extreme_value_crashes_the_admin(ours):
     cases += [(*each, value) for each in fields.values() if visit.is_long_text(each[3]) for value in ESCAPED]
 
     assert crashes(ours.browser["admin"], sample(cases, 60)) == {}
+
+
+@pytest.mark.parametrize(("page", "field"), [("workflows/document", "tenants"), ("accounts/enduser", "tenant")])
+def test_an_autocomplete_box_refuses_what_is_no_id_and_keeps_what_is(ours, page, field):
+    tenant = ours.row(Tenant)
+
+    seen = probe(ours.browser["admin"], "POST", f"/admin/{page}/add/", {field: [tenant.pk, "acme"]})
+    kept = probe(ours.browser["admin"], "POST", f"/admin/{page}/add/", {field: [tenant.pk]})
+
+    assert (seen.status, "valid" in seen.text, seen.wrote) == (200, True, set())
+    assert f'<option value="{tenant.pk}" selected>' in kept.text
+    assert ("multiple" in re.search(f'<select name="{field}"[^>]*>', kept.text)[0]) == (field == "tenants")
 
 
 class Quiet(WSGIRequestHandler):

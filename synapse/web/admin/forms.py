@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.contrib.admin.widgets import AutocompleteSelect, AutocompleteSelectMultiple
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.forms.fields import InvalidJSONInput
@@ -50,6 +51,17 @@ class JSONField(forms.JSONField):
         except ValidationError:
             return InvalidJSONInput(data)  # Shown again as it was typed.
         return super().bound_data(data, initial)
+
+
+class Autocomplete(AutocompleteSelect):
+    """Showing a refused form again, the stock widget looks up whatever was sent, and raises if that is no id."""
+
+    def format_value(self, value: Any) -> Any:
+        return [each for each in super().format_value(value) if each.isdecimal() and len(each) < 20]
+
+
+class AutocompleteMany(Autocomplete, AutocompleteSelectMultiple):
+    pass
 
 
 class ZoneInput(UnfoldAdminTextInputWidget):

@@ -62,6 +62,12 @@ class ScopedAdmin(ModelAdmin):
         rows = db_field.related_model._default_manager.filter(organization=actor_of(request).organization)
         return rows.order_by("key") if issubclass(db_field.related_model, Keyed) else rows
 
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in self.autocomplete_fields:
+            widget = forms.AutocompleteMany if db_field.many_to_many else forms.Autocomplete
+            kwargs["widget"] = widget(db_field, self.admin_site)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         return self._visible(request, super().get_list_display(request))
 
