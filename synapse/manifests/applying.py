@@ -61,7 +61,7 @@ def apply(
             break
         progress(done, len(entries))
         with _collecting(faults, entry):
-            _save(actor, entry, result)
+            _save(actor, entry, result, faults)
     if prune and not faults:
         _prune(actor, entries, result, [])  # What is refused here may be needed only by a row that goes after it.
         _prune(actor, entries, result, faults)
@@ -96,14 +96,15 @@ def _in_order(entries: list[Entry]) -> Iterator[Entry]:
         yield from after_its_needs((entry.kind.name, entry.key))
 
 
-def _save(actor: Actor, entry: Entry, result: Result) -> None:
+def _save(actor: Actor, entry: Entry, result: Result, faults: list[str]) -> None:
     kind = entry.kind
     row = kind.find(actor, entry.key)
     before, secret_before = (kind.state(actor, row), _secret(row)) if row else (None, "")
     saved = kind.save(actor, row, _values(entry, before) | ({} if row else {"key": entry.key}))
     if entry.unset_secret and not _secret(saved):
-        raise LocatedFaults([(("secret",), 0, f"The environment variable {entry.unset_secret} is not set.")])
-    if entry.unset_secret:
+        # Not raised, which would undo the row and have everything that uses it reported as well.
+        faults.append(entry.fault(("secret",), f"The environment variable {entry.unset_secret} is not set."))
+    elif entry.unset_secret:
         result.notes.append(f"{entry}: {entry.unset_secret} is not set, so the stored secret stays.")
     result.notes += [f"{entry}: {note}" for note in kind.notes(saved, entry.values)]
 

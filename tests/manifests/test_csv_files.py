@@ -57,6 +57,21 @@ def test_they_load_alike(load, content):
     assert list(Tenant.objects.values_list("key", "name", "timezone", "attributes")) == [NORTH]
 
 
+def test_a_heading_written_as_words_names_the_same_attribute(load):
+    load("Key,Attributes.Digest Enabled\nnorth,TRUE")
+
+    assert Tenant.objects.get().attributes == {"digest_enabled": True}
+
+
+@pytest.mark.parametrize("seats", ["1,200", "1 200", "1200.0"])
+def test_a_number_that_stays_text_is_pointed_out(load, seats):
+    result = load(f"key;attributes.seats;attributes.zip\nnorth;7;02134\nsouth;{seats}\nwest;{seats}")
+
+    assert result.notes == [
+        f"Row 3: attributes.seats: “{seats}” is kept as text. For a whole number, write digits only."
+    ]
+
+
 def test_a_column_of_ones_own_is_left_out_with_a_note(load):
     assert load("key,email\nnorth,a@example.com\n").notes == [
         "The column “email” is not imported. To keep it, rename it “attributes.email”."

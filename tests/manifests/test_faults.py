@@ -66,3 +66,15 @@ def test_a_missing_file_or_organization_is_named(apply):
         call_command("apply", "gone.yaml", "--organization", "acme")
     with pytest.raises(CommandError, match="There are: acme"):
         apply(SOUND, organization="acne")
+
+
+def test_an_unset_secret_is_one_fault_however_much_uses_the_connection(apply):
+    connection = "{kind: connection, key: gone, type: http, config: {url: 'https://a.example'}, secret: {env: NOT_SET}}"
+
+    with pytest.raises(CommandError) as refusal:
+        apply(f"{connection}\n---\n{WORKFLOW.format('')}")
+
+    assert str(refusal.value).splitlines()[1:] == [
+        "shop.yaml:1: connection gone: The environment variable NOT_SET is not set."
+    ]
+    assert not Event.objects.exists()

@@ -49,6 +49,11 @@ def untyped(cell: str) -> Any:
     return int(cell) if _WHOLE.fullmatch(cell) else text(cell)
 
 
+def is_spelt_number(cell: str) -> bool:
+    """Such as 1,200 or 12.0, which `untyped` leaves as text."""
+    return bool(re.fullmatch(r"-?\d+(?:[.,'\s]\d+)*", cell)) and not re.fullmatch("-?[0-9]+", cell)
+
+
 def unmistakable(amount: str) -> str:
     """For an export: 1.250 could be read back as 1250, and 1.2500 cannot."""
     return f"{amount}0" if _COULD_BE_THOUSANDS.fullmatch(amount) else amount

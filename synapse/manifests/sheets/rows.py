@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -45,6 +47,7 @@ def read(actor: Actor, kind: Kind, text: str) -> Sheet:
             sheet.entries.append(_entry(actor, kind, f"Row {number}", columns, row))
         except ValidationError as error:
             sheet.faults += [f"Row {number}: {message}" for message in error.messages]
+    sheet.notes += _numbers_kept_as_text(columns, table)
     return sheet
 
 
@@ -81,7 +84,7 @@ def _column(kind: Kind, heading: str) -> Column | None:
     if name is None:
         return None if heading else ()
     if dot:
-        part = part if first.islower() else part.lower()  # The whole heading has been capitalised.
+        part = part if first.islower() else "_".join(part.lower().split())  # The whole heading is written as words.
         return (name, part.strip()) if name in holds_names(kind) and part.strip() else None
     return (name,)
 
@@ -102,6 +105,14 @@ def _columns(kind: Kind, table: tables.Table, notes: list[str]) -> list[Column]:
     if faults:
         raise Refused([f"Row {table.header_number}: {fault}" for fault in faults])
     return columns
+
+
+def _numbers_kept_as_text(columns: list[Column], table: tables.Table) -> Iterator[str]:
+    """In the preview the text 1,200 looks just like the number, so the first in each untyped column is pointed out."""
+    for index, column in enumerate(columns):
+        below = ((number, row[index]) for number, row in table.rows if len(column) > 1 and index < len(row))
+        for number, cell in islice((each for each in below if cells.is_spelt_number(each[1])), 1):
+            yield f"Row {number}: {'.'.join(column)}: “{cell}” is kept as text. For a whole number, write digits only."
 
 
 def _entry(actor: Actor, kind: Kind, place: str, columns: list[Column], row: list[str]) -> Entry:
