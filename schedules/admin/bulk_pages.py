@@ -7,7 +7,7 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -21,12 +21,13 @@ from synapse.web.admin.scoped import ScopedAdmin
 from workflows import publishing
 
 MOST = 200  # As many as one page can put before a reviewer.
+OUTDATED = Q(version__number__lt=F("workflow__latest_version__number"))
 
 Ticked = QuerySet[Schedule]
 
 
 def enable(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResponse | None:
-    actor = actor_of(request)
+    actor, ticked = actor_of(request), ticked.filter(enabled=False)
     if "confirm" in request.POST:
         return _do(request, "Enabled", lambda: bulk.enable(actor, _revisions(request, ticked)))
     reviews = [
@@ -37,6 +38,7 @@ def enable(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResp
 
 
 def disable(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResponse | None:
+    ticked = ticked.filter(enabled=True)
     if "confirm" in request.POST:
         reason = request.POST.get("reason", "")
         return _do(request, "Disabled", lambda: bulk.disable(actor_of(request), _ids(ticked), reason=reason))
@@ -44,14 +46,18 @@ def disable(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpRes
 
 
 def repin(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked) -> HttpResponse | None:
+    ticked = ticked.filter(OUTDATED)  # Not one that follows the latest, which this would pin and so disable.
     if "confirm" in request.POST:
         return _do(request, "Moved to the latest version:", lambda: bulk.repin(actor_of(request), _ids(ticked)))
     moves = {(each.version, each.workflow.latest_version) for each in ticked[:MOST] if each.version}
-    diffs = [(old, new, publishing.diff(old, new)) for old, new in sorted(moves, key=str) if new and old != new]
+    diffs = [(old, new, publishing.diff(old, new)) for old, new in sorted(moves, key=str) if new]
     return _ask(admin, request, ticked, "Move to the latest version", diffs=diffs, repinning=True)
 
 
 def _ask(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked, verb: str, **more: Any) -> HttpResponse | None:
+    if not ticked.exists():
+        messages.info(request, "The schedules that you ticked are that way already, so there is nothing to change.")
+        return None
     if ticked.count() > MOST:
         messages.error(request, f"Choose at most {MOST} schedules at a time.")
         return None

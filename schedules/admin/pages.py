@@ -98,7 +98,7 @@ def review_of(actor: Actor, schedule: Schedule) -> dict[str, Any]:
     return {
         "version": version,
         "when": f"{wording.when(schedule)} ({schedule.timezone}).",
-        "writes": reach.writes(version),
+        "writes": reach.writes(version, wording.inputs_of(schedule)),
         "reviewed_version": reviewed,
         "version_changes": publishing.diff(reviewed, version) if reviewed else [],
         "obstacle": None if schedule.enabled else review.obstacle_to(actor, schedule),

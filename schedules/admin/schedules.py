@@ -5,10 +5,10 @@ from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
@@ -34,7 +34,7 @@ STATES = {
         | Q(disabled_by=BREAKER)
         | Q(enabled=True) & (Q(consecutive_failures__gt=0) | ~Q(deferred_reason="")),
     ),
-    "outdated": ("Newer version available", Q(version__number__lt=F("workflow__latest_version__number"))),
+    "outdated": ("Newer version available", bulk_pages.OUTDATED),
 }
 
 
@@ -145,7 +145,8 @@ class ScheduleAdmin(SheetAdmin):
 
     @operation("Rehearse", Right.OPERATE, when=standing.is_readable)
     def rehearse(self, actor: Actor, schedule: Schedule) -> HttpResponse:
-        return redirect("admin:workflows_run_change", rehearsals.start(actor, schedule).pk)
+        run = rehearsals.start(actor, schedule)
+        return redirect(f"{reverse('admin:workflows_run_change', args=[run.pk])}?rehearses={schedule.pk}")
 
     @operation(
         "Disable",

@@ -79,7 +79,7 @@ def settings(actor: Actor, schedule: Schedule) -> list[Setting]:
     changed = configuration.differences(before, now) if before else []
     zone = zone_of(schedule)
     hidden = () if actor.may(Right.READ_CONTENT) else configuration.CONTENT
-    shown = now | {"inputs": _with_defaults(schedule)}
+    shown = now | {"inputs": inputs_of(schedule)}
     return [
         Setting(label, _spell(name, shown, zone), _spell(name, before, zone) if before and name in changed else None)
         for name, label in LABELS.items()
@@ -99,7 +99,7 @@ def local(instant: datetime, zone: str) -> str:
     return f"{instant.astimezone(ZoneInfo(zone)):%a %-d %b %Y, %H:%M %Z}"
 
 
-def _with_defaults(schedule: Schedule) -> dict[str, Any]:
+def inputs_of(schedule: Schedule) -> dict[str, Any]:
     """The inputs as a run gets them or, if they no longer fit the workflow, as they are stored."""
     version = schedule.version_to_run()
     try:

@@ -176,7 +176,8 @@ def _publish(request: HttpRequest, workflow: Workflow) -> None:
     if version == before:
         messages.info(request, f"Nothing has changed since version {version.number}.")
     else:
-        messages.success(request, f"Version {version.number} is published. Pinned schedules keep their own version.")
+        next_step = "Pinned schedules keep their own version." if version.number > 1 else "It can be scheduled now."
+        messages.success(request, f"Version {version.number} is published. {next_step}")
 
 
 def _history(workflow: Workflow) -> dict[str, Any]:

@@ -122,6 +122,19 @@ def test_the_review_shows_changes_and_writes_and_enables_only_what_it_showed(ope
     assert "is enabled" in text(operator.post(url, {"revision": 2}, follow=True))
 
 
+def test_the_review_names_a_recipient_that_is_an_input(operator, create, publish):
+    publish(BRIEF + SENDS_MAIL.replace("team@example.com", "['{{ inputs.region }}', '{{ task }}']"), "brief")
+
+    assert "sends a message to east, {{ task }}" in text(operator.get(f"{LIST}{create().pk}/review/"))
+
+
+def test_a_workflow_leads_to_its_schedule_and_a_rehearsal_back_to_the_review(operator, brief, create):
+    assert f'href="{LIST}add/?workflow=brief"' in operator.get(f"/admin/workflows/workflow/{brief.pk}/change/").text
+    schedule = create()
+
+    assert f'href="{LIST}{schedule.pk}/review/"' in operator.post(f"{LIST}{schedule.pk}/rehearse/", follow=True).text
+
+
 def test_the_review_shows_the_forecast_and_the_inputs_that_a_run_would_get(operator, create):
     page = text(operator.get(f"{LIST}{create(cron='0 9,17 * * *', max_daily_runs=1).pk}/review/"))
 
@@ -196,6 +209,16 @@ def test_ticked_schedules_change_after_a_confirmation(operator, create, publish)
     assert confirm("enable_ticked", "Asks first", **{f"revision-{pk}": 1 for pk in ids}) == {(2, False)}
     assert confirm("enable_ticked", "Asks first", **{f"revision-{pk}": 2 for pk in ids}) == {(2, True)}
     assert confirm("disable_ticked", "Reason") == {(2, False)}
+
+
+def test_a_bulk_change_leaves_out_the_schedules_that_do_not_need_it(operator, create, publish):
+    pinned, following = create(enabled=True), create(version=None, enabled=True)
+    publish(BRIEF + "  - {id: more, set: {ok: true}}\n", "brief")
+    sent = {"action": "repin_ticked", "_selected_action": [pinned.pk, following.pk]}
+
+    assert "latest version: 1 schedule." in text(operator.post(LIST, sent | {"confirm": "1"}, follow=True))
+    assert Schedule.objects.values_list("version", "enabled").get(pk=following.pk) == (None, True)
+    assert "nothing to change" in text(operator.post(LIST, sent, follow=True))
 
 
 def test_a_viewer_sees_no_content_and_reaches_no_form(admin_as, create, organization):
