@@ -36,6 +36,7 @@ def invite(actor: Actor, *, email: str, roles: list[str]) -> Invited:
     earlier = Invitation.objects.filter(organization=actor.organization, email=email).first()
     invitation = earlier or Invitation(email=email)
     invitation.roles, invitation.digest, invitation.expires_at = roles, tokens.digest(token), clock.now() + LIFE
+    invitation.made_by = actor.user
     changes.save(actor, invitation)
     url = settings.SYNAPSE_PUBLIC_URL + reverse("invitation", args=[token])
     return Invited(invitation, None if _mail(invitation, url) else url)

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 from synapse import clock
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
-from synapse.accounts.models import ApiKey, Member
+from synapse.accounts.models import ApiKey, Invitation, Member
 from synapse.accounts.roles import Role
 from synapse.errors import Conflict
 
@@ -14,6 +14,7 @@ from synapse.errors import Conflict
 def save(actor: Actor, member: Member) -> None:
     if Role.ADMIN not in member.roles:
         _require_another_admin(member)
+        _withdraw_invitations(actor, member)
     changes.save(actor, member)
 
 
@@ -21,10 +22,17 @@ def save(actor: Actor, member: Member) -> None:
 def remove(actor: Actor, member: Member) -> None:
     """Their keys are revoked too, or inviting them back would revive every key they ever made."""
     _require_another_admin(member)
+    _withdraw_invitations(actor, member)
     for key in ApiKey.objects.filter(organization=member.organization_id, made_by=member.user, revoked_at=None):
         key.revoked_at = clock.now()
         changes.save(actor, key)
     changes.delete(actor, member)
+
+
+def _withdraw_invitations(actor: Actor, member: Member) -> None:
+    """A former admin could otherwise come back through one sent to another address of theirs."""
+    for invitation in Invitation.objects.filter(organization=member.organization_id, made_by=member.user):
+        changes.delete(actor, invitation)
 
 
 def _require_another_admin(member: Member) -> None:

@@ -76,6 +76,7 @@ class Invitation(Owned):
     """An offer of membership. Only its link's hash is stored, and accepting it removes the row."""
 
     email = models.EmailField()
+    made_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", editable=False)
     roles = ArrayField(models.CharField(max_length=20, choices=Role.choices))
     digest = models.CharField(max_length=64, unique=True, editable=False)
     expires_at = models.DateTimeField(editable=False)

@@ -5,6 +5,7 @@ from typing import Any
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialAccount
 from allauth.socialaccount.providers.openid_connect import views
 from django.conf import settings
 from django.db import transaction
@@ -39,6 +40,8 @@ class Adapter(DefaultSocialAccountAdapter):
 def _admit(login: Any) -> User:
     """After the first time a person is known by the provider's id for them, whatever their email becomes."""
     user = login.user if login.is_existing else _by_email(login)
+    if login.account.pk is None and user.pk:
+        _unlink_earlier_holder(user)
     for invitation in invitations.pending().filter(email=user.email):
         invitations.accept(invitation, user)
     if not (user.pk and user.is_active and user.is_staff):
@@ -50,6 +53,17 @@ def _admit(login: Any) -> User:
         login.account.user = user
         login.account.save()
     return user
+
+
+def _unlink_earlier_holder(user: User) -> None:
+    """A provider can give an address to someone else, who must not inherit the roles of whoever had it."""
+    linked = SocialAccount.objects.filter(user=user)
+    if user.is_staff and linked.exists():
+        raise Conflict(
+            f"{user.email} is a member who signs in with another account at your provider. "
+            "Ask an admin to remove that member and invite you."
+        )
+    linked.delete()
 
 
 def _by_email(login: Any) -> User:

@@ -1,6 +1,8 @@
 from urllib.parse import urlsplit
 
-from synapse.accounts.models import Member, User
+import pytest
+
+from synapse.accounts.models import Invitation, Member, User
 from tests.support.accounts import PASSWORD, make_member
 
 CHOSEN = {"name": "Kim", "new_password1": "a quiet green lantern", "new_password2": "a quiet green lantern"}
@@ -67,3 +69,15 @@ def test_the_link_alone_does_not_open_an_account_that_exists(api, client, organi
 
     assert client.post(url, {"password": PASSWORD}).status_code == 302
     assert kim.memberships.count() == 2
+
+
+@pytest.mark.parametrize("method", ["delete", "patch"])
+def test_an_admin_who_is_removed_or_demoted_takes_their_invitations_with_them(api, admin_as, client, method):
+    leaver, stays = admin_as("admin"), link(api)
+    leaver.post("/admin/accounts/invitation/add/", {"email": "back-door@example.com", "roles": ["admin"]})
+    assert Invitation.objects.count() == 2
+
+    getattr(api, method)(f"/api/v1/members/{leaver.member}/", {"roles": ["viewer"]})
+
+    assert Invitation.objects.get().email == "kim@example.com"
+    assert client.get(stays).status_code == 200

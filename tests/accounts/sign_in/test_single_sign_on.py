@@ -72,6 +72,18 @@ def test_a_person_stays_known_when_their_email_changes(provider):
     assert provider.sign_in(email="renamed@example.com").status_code == 302
 
 
+def test_someone_who_is_given_a_members_address_gets_only_what_they_are_invited_to(provider, api):
+    api.post("/api/v1/members/", {"email": "kim@example.com", "roles": ["admin"]})
+    provider.sign_in(sub="first", email="kim@example.com")
+
+    assert "another account" in provider.sign_in(sub="second", email="kim@example.com").text
+
+    api.delete("/api/v1/members/kim@example.com/")
+    api.post("/api/v1/members/", {"email": "kim@example.com", "roles": ["viewer"]})
+    assert provider.sign_in(sub="second", email="kim@example.com").status_code == 302
+    assert provider.sign_in(sub="first", email="kim@example.com").status_code == 403
+
+
 def test_it_accepts_an_invitation(provider, api):
     api.post("/api/v1/members/", {"email": "kim@example.com", "roles": ["viewer"]})
 
