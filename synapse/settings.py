@@ -158,7 +158,9 @@ if SYNAPSE_OIDC_URL:  # Only then, so that no other process pays for importing i
 TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "synapse.web.formats"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 5 * 1024 * 1024
+# Alone, it drops a larger file. Django's other handler would write any size to disk, for someone not signed in too.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 
 _package = Path(__file__).parent
 TEMPLATES = [

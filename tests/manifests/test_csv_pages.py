@@ -69,3 +69,10 @@ def test_a_live_schedule_is_disabled_only_if_the_preview_said_so(admin_as, apply
 
     confirm(operator, again, SCHEDULES)
     assert Schedule.objects.values_list("cron", "enabled").get() == ("0 8 * * *", False)
+
+
+def test_a_huge_upload_is_refused_without_being_stored(admin_as):
+    page = upload(admin_as("admin"), "key\n" * 2_000_000)
+
+    assert "at most 4 MB" in page.text
+    assert not page.wsgi_request.FILES

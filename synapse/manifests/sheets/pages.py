@@ -21,7 +21,12 @@ PREVIEWED_CHANGES = 200
 
 
 class UploadForm(forms.Form):
-    file = forms.FileField(label="CSV file", widget=UnfoldAdminFileFieldWidget({"accept": ".csv,.tsv,.txt"}))
+    file = forms.FileField(
+        label="CSV file",
+        widget=UnfoldAdminFileFieldWidget({"accept": ".csv,.tsv,.txt"}),
+        # A file past FILE_UPLOAD_MAX_MEMORY_SIZE arrives as none.
+        error_messages={"required": f"Choose a file of at most {tables.MAX_BYTES >> 20} MB. Split a larger one."},
+    )
 
 
 class SheetAdmin(ScopedAdmin):
