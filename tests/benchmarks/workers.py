@@ -31,8 +31,9 @@ def publish(processes, document):
 def start(processes, *arguments, count=1, redis=None):
     """Start workers and wait until they are idle."""
     names = [f"worker-{number}" for number in range(count)]
+    url, env = processes.env["DATABASE_URL"], {"REDIS_URL": redis and redis.url}
     started = [
-        processes.start("worker", *arguments, env={"REDIS_URL": redis and redis.url, "PGAPPNAME": name})
+        processes.start("worker", *arguments, env=env | {"DATABASE_URL": f"{url}?application_name={name}"})
         for name in names
     ]
     wait_until(lambda: all(sql(_CONNECTIONS, [name]) for name in names))
