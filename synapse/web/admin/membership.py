@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
@@ -41,6 +42,7 @@ def switch(request: HttpRequest) -> HttpResponse:
     if (chosen := mine.get(request.POST.get("organization"))) is None:
         raise Http404
     request.session[SESSION_KEY] = chosen
+    rotate_token(request)  # Or a form left open in another tab would be saved into this organization.
     onward = request.POST.get("next", "")
     return redirect(onward if onward.startswith("/admin/") and onward.isprintable() else "admin:index")
 
