@@ -38,7 +38,12 @@ SELECT stop_requested FROM held
 
 def save(run: Run, entry: Checkpoint, *, worked_seconds: float) -> str:
     """Take the run as it was claimed, and return the outcome that it has been asked to stop with, if any."""
-    params = {"id": run.pk, "attempt": run.attempt, "worked": worked_seconds, "row": encode(as_row(entry))}
+    params: dict[str, Any] = {
+        "id": run.pk,
+        "attempt": run.attempt,
+        "worked": worked_seconds,
+        "row": encode(as_row(entry)),
+    }
     with connection.cursor() as cursor:
         cursor.execute(_SAVE, params)
         if (row := cursor.fetchone()) is None:

@@ -31,6 +31,8 @@ class _Errors(DatabaseErrorWrapper):
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    pool: ConnectionPool | None
+
     def __init__(self, settings_dict: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         options = settings_dict["OPTIONS"] = _CONNECTION | settings_dict["OPTIONS"]
         if "pool" in options:
@@ -38,7 +40,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         super().__init__(settings_dict, *args, **kwargs)
 
     @cached_property
-    def wrap_database_errors(self) -> DatabaseErrorWrapper:  # type: ignore[override]
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
         return _Errors(self)
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from datetime import timedelta
+from typing import Any
 
 from django.db import connection
 from django.db.models import F
@@ -38,8 +39,9 @@ def add(name: str, *, limit: int, window: timedelta) -> int:
 
 def book_turn(name: str, *, gap: timedelta, within: timedelta) -> float | None:
     """Take the next of turns that are `gap` apart. Return the seconds until it, or None if beyond `within`."""
+    params: dict[str, Any] = {"name": _hashed(name), "gap": gap, "within": within}
     with connection.cursor() as cursor:
-        cursor.execute(_BOOK_TURN, {"name": _hashed(name), "gap": gap, "within": within})
+        cursor.execute(_BOOK_TURN, params)
         booked = cursor.fetchone()
     return max(0.0, booked[0].total_seconds()) if booked else None
 
