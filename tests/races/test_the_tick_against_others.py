@@ -1,17 +1,13 @@
 """Each race is held open at its worst moment, on two connections, and is run again with its lock taken away."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from threading import Event
 
 import pytest
-from django.db import connection
-from django.db.models import QuerySet
 
 from schedules import lifecycle, run_now, tick
 from schedules.tick import claims, writes
 from synapse.errors import Conflict
-from tests.support.processes import wait_until
+from tests.support.races import both_ways, overtaken, unlock
 from tests.support.ticking import cursor, history, ran, runs_of
 from workflows import claims as worker
 from workflows import deliveries, queue
@@ -19,45 +15,6 @@ from workflows.interruptions import HandBack
 from workflows.models import Connection, Delivery
 
 pytestmark = pytest.mark.django_db(transaction=True)
-both_ways = pytest.mark.parametrize("locked", [True, False], ids=["with its lock", "control without it"])
-
-
-def unlock(monkeypatch):
-    monkeypatch.setattr(QuerySet, "select_for_update", lambda rows, **options: rows)
-
-
-def overtaken(monkeypatch, first, *, at, by):
-    """Start `first` and stop it just before it calls `at`. Let `by` go as far as it can, then let both finish."""
-    arrived, released = Event(), Event()
-    call = getattr(*at)
-
-    def gate(*arguments, **options):
-        if not arrived.is_set():
-            arrived.set()
-            assert released.wait(60)
-        return call(*arguments, **options)
-
-    def on_its_own_connection(work):
-        try:
-            return work()
-        finally:
-            connection.close()
-
-    def someone_waits():
-        with connection.cursor() as database:
-            return database.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount
-
-    monkeypatch.setattr(*at, gate)
-    with ThreadPoolExecutor(2) as threads:
-        try:
-            held = threads.submit(on_its_own_connection, first)
-            wait_until(lambda: arrived.is_set() or held.done(), interval=0.01)
-            other = threads.submit(on_its_own_connection, by)
-            wait_until(lambda: other.done() or someone_waits(), interval=0.01)
-        finally:
-            released.set()
-    held.result()
-    return other
 
 
 @pytest.fixture
