@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 
 from schedules import switch
 from schedules.lifecycle import checks, configuration, limits, review
@@ -19,6 +19,7 @@ from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.alerts import preferences
+from synapse.database import locks
 from synapse.errors import Conflict
 from workflows.models import Version, Workflow
 
@@ -133,9 +134,8 @@ def _hold_workflow(values: Mapping[str, Any], workflow_id: int) -> None:
 
 
 def _made_by_request(actor: Actor, request_id: UUID) -> Schedule | None:
-    with connection.cursor() as cursor:
-        # A repeat that arrives while the first is at work waits here, and then finds its schedule.
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [request_id.int % 2**63])
+    # A repeat that arrives while the first is at work waits here, and then finds its schedule.
+    locks.hold(f"new schedule {request_id}")
     return Schedule.objects.filter(organization=actor.organization, request_id=request_id).first()
 
 

@@ -1,12 +1,13 @@
 """Change or end a membership. An organization always keeps an admin."""
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from synapse import clock
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import ApiKey, Invitation, Member
 from synapse.accounts.roles import Role
+from synapse.database import locks
 from synapse.errors import Conflict
 
 
@@ -36,15 +37,10 @@ def _withdraw_invitations(actor: Actor, member: Member) -> None:
 
 
 def _require_another_admin(member: Member) -> None:
-    _lock_members(member.organization_id)
+    # Two admins who remove each other at once would otherwise each see the other remain.
+    locks.hold(f"members {member.organization_id}")
     admins = Member.objects.filter(
         organization=member.organization_id, roles__contains=[Role.ADMIN], user__is_active=True
     )
     if list(admins.values_list("pk", flat=True)[:2]) == [member.pk]:
         raise Conflict("This is the organization's last admin. Make someone else an admin first.", code="last_admin")
-
-
-def _lock_members(organization_id: int) -> None:
-    """Two admins who remove each other at once would otherwise each see the other remain."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"members:{organization_id}"])

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import transaction
 from rest_framework import serializers
 from rest_framework.fields import get_error_detail
 
 from synapse.accounts.actors import Actor
+from synapse.database import locks
 from synapse.errors import Conflict
 from synapse.manifests import kinds
 from synapse.manifests.entries import MOST_FAULTS, Entry, LocatedFaults, Refused
@@ -52,8 +53,7 @@ def apply(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Result:
     """Raises `Refused`. If it would disable a live schedule without leave, the result is not `applied`."""
-    with connection.cursor() as cursor:  # Two at once would take their locks in different orders.
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"apply:{actor.organization.pk}"])
+    locks.hold(f"apply {actor.organization.pk}")  # Two at once would take their locks in different orders.
     result, faults = Result(), _repeats(entries)
     live = {kind: kind.live(actor) for kind in kinds.listed().values()}
     for done, entry in enumerate(_in_order(entries)):

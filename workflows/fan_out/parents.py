@@ -5,11 +5,11 @@ from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from django.db import connection
 from django.db.models import Count
 
 from synapse import clock, ids
 from synapse.accounts.models import Tenant
+from synapse.database import locks
 from workflows import claims, queue, runs
 from workflows.definition import FanOut
 from workflows.execution import Execution
@@ -103,8 +103,7 @@ def _not_yet_served(parent: Run, wanted: list[tuple[int, Serving]]) -> list[tupl
     dates = {serving.local_date for _, serving in wanted} - {None}
     if not (dates and parent.schedule_id):
         return wanted
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"fan out {parent.schedule_id}"])
+    locks.hold(f"fan out {parent.schedule_id}")
     earlier = Run.objects.filter(schedule_id=parent.schedule_id, local_date__in=dates, rehearsal=False)
     served = set(earlier.values_list("tenant", "local_date"))
     return [(tenant_id, serving) for tenant_id, serving in wanted if (tenant_id, serving.local_date) not in served]

@@ -5,13 +5,14 @@ import json
 from collections.abc import Callable
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import transaction
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 
 from synapse import clock
 from synapse.accounts.actors import Actor
+from synapse.database import locks
 from synapse.web.api import problems
 from synapse.web.models import Answer
 
@@ -47,9 +48,8 @@ def forget_expired() -> None:
 @transaction.atomic
 def _once(actor: Actor, request_hash: str, body_hash: str, handle: Callable[[], Response]) -> Response:
     """The work and its answer commit together. A refusal changes nothing, so it leaves the key unused."""
-    with connection.cursor() as cursor:
-        # A repeat that arrives while the first is at work waits here for its answer.
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [int(request_hash[:15], 16)])
+    # A repeat that arrives while the first is at work waits here for its answer.
+    locks.hold(f"request {request_hash}")
     first = Answer.objects.filter(request_hash=request_hash, created_at__gt=clock.now() - KEPT_FOR).first()
     if first and first.body_hash != body_hash:
         raise problems.refusal(
