@@ -18,6 +18,7 @@ from ledger.models import EACH, Entry, Scope
 from synapse import clock, spreadsheets
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
+from synapse.errors import under_field
 
 GROUPS = {**dict(Scope.choices), "organization": "Organization", "model": "Model", "day": "Day"}
 COLUMNS = ("key", "requests", "input_tokens", "output_tokens", "spent_usd", "estimated_usd")
@@ -115,10 +116,8 @@ def statement(
 
 
 def _id_of(actor: Actor, scope: str, key: str) -> str:
-    try:
+    with under_field(scope):
         subject_id = subjects.find(actor.organization, scope, key)
-    except ValidationError as error:
-        raise ValidationError({scope: error.messages}) from error
     if subject_id == EACH:
         raise ValidationError({scope: f"Give one key. To see each of them, use group_by={scope}."})
     return subject_id

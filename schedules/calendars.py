@@ -9,6 +9,7 @@ from schedules.models import Calendar, Schedule
 from synapse import clock
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
+from synapse.errors import under_field
 
 MOST_DATES = 2000
 
@@ -48,7 +49,5 @@ def _tidy(calendar: Calendar) -> None:
     if len(calendar.weekend) == 7:
         raise ValidationError({"weekend": "Leave at least one working day in the week."})
     check_size(len(calendar.dates))
-    try:
+    with under_field("country"):
         calendar.country = typed_days.country(calendar.country)
-    except ValidationError as error:
-        raise ValidationError({"country": error.messages}) from None

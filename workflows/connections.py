@@ -12,7 +12,7 @@ from django.db.models import F
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import EndUser, HoldsSecret, Tenant
-from synapse.errors import Conflict
+from synapse.errors import Conflict, under_field
 from synapse.outbound import Endpoint, OutboundError
 from workflows import connectors
 from workflows.models import Connection, Credential, Scope
@@ -144,10 +144,8 @@ def _values(connection: Connection) -> list[Any]:
 
 
 def _set_secret(holder: HoldsSecret, kind: str, secret: str) -> None:
-    try:
+    with under_field("secret"):
         secret = connectors.form(kind).parse_secret(secret)
-    except ValidationError as error:
-        raise ValidationError({"secret": error.messages}) from None
     with suppress(Conflict):  # An unreadable secret is simply replaced.
         if holder.secret == secret:  # Encrypting it again would look like a change.
             return

@@ -15,7 +15,7 @@ from django.template.defaultfilters import pluralize
 from schedules.admin import pages, wording
 from schedules.lifecycle import bulk
 from schedules.models import Schedule
-from synapse.errors import Conflict
+from synapse.errors import Conflict, message_of
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 from workflows import publishing
@@ -68,10 +68,8 @@ def _ask(admin: ScopedAdmin, request: HttpRequest, ticked: Ticked, verb: str, **
 def _do(request: HttpRequest, done: str, change: Callable[[], list[Schedule]]) -> HttpResponse:
     try:
         changed = change()
-    except Conflict as refusal:
-        messages.error(request, refusal.message)
-    except ValidationError as refusal:
-        messages.error(request, " ".join(refusal.messages))
+    except (ValidationError, Conflict) as refusal:
+        messages.error(request, message_of(refusal))
     else:
         messages.success(request, f"{done} {len(changed)} schedule{pluralize(changed)}.")
     return redirect(request.get_full_path())

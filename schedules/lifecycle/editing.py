@@ -20,7 +20,7 @@ from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.alerts import preferences
 from synapse.database import locks
-from synapse.errors import Conflict
+from synapse.errors import Conflict, under_field
 from workflows.models import Version, Workflow
 
 EDITED = "Edited, so it needs a new review."
@@ -116,15 +116,9 @@ def _apply(schedule: Schedule, values: Mapping[str, Any]) -> None:
     if (user := values.get("acts_as")) and user.tenant_id and not values.get("tenant"):
         schedule.tenant = user.tenant
     if "alerts" in values:
-        schedule.alerts = _alerts(schedule.organization_id, values["alerts"])
+        with under_field("alerts"):
+            schedule.alerts = preferences.clean(schedule.organization_id, values["alerts"])
     checks.tidy(schedule)
-
-
-def _alerts(organization_id: int, given: object) -> dict[str, Any]:
-    try:
-        return preferences.clean(organization_id, given)
-    except ValidationError as error:
-        raise ValidationError({"alerts": error.messages}) from None
 
 
 def _hold_workflow(values: Mapping[str, Any], workflow_id: int) -> None:

@@ -3,7 +3,6 @@
 import json
 from typing import Any, TypeVar
 
-from django.core.exceptions import ValidationError
 from django.db import IntegrityError, models, transaction
 from django.dispatch import Signal
 from django.utils.text import camel_case_to_spaces
@@ -11,7 +10,7 @@ from django.utils.text import camel_case_to_spaces
 from synapse import storable
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import Keyed, Owned
-from synapse.errors import Conflict
+from synapse.errors import Conflict, under_field
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -71,10 +70,8 @@ def _values(row: models.Model) -> dict[str, Any]:
 def _check_json(row: models.Model) -> None:
     for field in row._meta.fields:
         if isinstance(field, models.JSONField):
-            try:
+            with under_field(field.name):
                 storable.check(field.value_from_object(row))
-            except ValidationError as error:
-                raise ValidationError({field.name: error.messages}) from None
 
 
 def _differ(stored: Any, value: Any) -> bool:

@@ -14,7 +14,7 @@ from synapse.accounts import changes
 from synapse.accounts.actors import Actor
 from synapse.alerts import courier, wording
 from synapse.alerts.models import AlertChannel
-from synapse.errors import Conflict
+from synapse.errors import Conflict, under_field
 from synapse.outbound import OutboundError, senders
 from synapse.outbound.deadline import Deadline
 from synapse.outbound.senders import email
@@ -60,10 +60,8 @@ def test(channel: AlertChannel) -> str:
 
 
 def _set_secret(channel: AlertChannel, form: Any, typed: str) -> None:
-    try:
+    with under_field("secret"):
         secret = form.parse_secret(typed)
-    except ValidationError as error:
-        raise ValidationError({"secret": error.messages}) from None
     try:
         unchanged = channel.secret == secret  # Encrypting it again would look like a change.
     except Conflict:

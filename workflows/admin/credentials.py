@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
-from synapse.errors import Conflict
+from synapse.errors import Conflict, message_of
 from synapse.web.admin.membership import actor_of
 from workflows import connection_checks, connections, connectors
 from workflows.admin.connection_forms import SecretField
@@ -30,7 +30,7 @@ def page(model_admin: Any, request: HttpRequest, object_id: str) -> HttpResponse
         try:
             messages.success(request, _act(actor, connection, request.POST))
         except (ValidationError, Conflict) as refusal:
-            messages.error(request, refusal.message if isinstance(refusal, Conflict) else " ".join(refusal.messages))
+            messages.error(request, message_of(refusal))
         return redirect(request.get_full_path())
 
     model: Any = connections.OWNERS[connection.scope]

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from synapse import documents
+from synapse.errors import under_field
 from workflows.definition import schemas
 from workflows.definition.wording import dotted, suggestion
 
@@ -16,10 +17,8 @@ def validate(schema: dict[str, Any] | None, inputs: Any) -> dict[str, Any]:
     inputs = {} if inputs is None else inputs
     if not isinstance(inputs, dict):
         raise ValidationError({"inputs": 'Inputs are a mapping of names to values, such as {"region": "east"}.'})
-    try:
+    with under_field("inputs"):
         documents.from_value(inputs)
-    except documents.DocumentError as error:
-        raise ValidationError({"inputs": error.messages}) from None
     filled = _with_defaults(schema, inputs)
     messages = _unknown(schema, inputs) + [
         f"{dotted(path)}: {message}." if path else f"{message}." for path, message in schemas.errors(schema, filled)

@@ -16,7 +16,7 @@ from synapse.accounts import changes
 from synapse.accounts.models import Keyed, Owned
 from synapse.accounts.roles import Right
 from synapse.columns import ZoneField
-from synapse.errors import Conflict
+from synapse.errors import Conflict, message_of
 from synapse.web.admin import forms, navigation, operations
 from synapse.web.admin.lists import ScopedRelatedFilter, UncountedPaginator
 from synapse.web.admin.membership import actor_of, is_member
@@ -131,7 +131,7 @@ class ScopedAdmin(ModelAdmin):
         try:
             return super().delete_view(request, *args, **kwargs)
         except (ValidationError, Conflict) as refusal:
-            messages.error(request, refusal.message if isinstance(refusal, Conflict) else " ".join(refusal.messages))
+            messages.error(request, message_of(refusal))
             return redirect(request.path)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
