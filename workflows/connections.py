@@ -1,7 +1,6 @@
 """Saving connections and their credentials, and choosing the secret for a call."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -145,11 +144,7 @@ def _values(connection: Connection) -> list[Any]:
 
 def _set_secret(holder: HoldsSecret, kind: str, secret: str) -> None:
     with under_field("secret"):
-        secret = connectors.form(kind).parse_secret(secret)
-    with suppress(Conflict):  # An unreadable secret is simply replaced.
-        if holder.secret == secret:  # Encrypting it again would look like a change.
-            return
-    holder.secret = secret
+        holder.replace_secret(connectors.form(kind).parse_secret(secret))
 
 
 def _clear_credentials(actor: Actor, connection: Connection) -> bool:

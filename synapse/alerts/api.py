@@ -11,7 +11,7 @@ from rest_framework.routers import SimpleRouter
 from synapse.alerts import channels
 from synapse.alerts.models import Alert, AlertChannel
 from synapse.web.api.filters import InstantFilter
-from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.serializers import ModelSerializer, SecretHolderSerializer, Serializer
 from synapse.web.api.viewsets import ConfigurationViewSet, ReadOnlyViewSet
 
 
@@ -53,7 +53,7 @@ class Recipients(serializers.ListField):
         return super().to_internal_value([data] if isinstance(data, str) else data)
 
 
-class AlertChannelSerializer(ModelSerializer):
+class AlertChannelSerializer(SecretHolderSerializer):
     content_fields = ("config", "to")
 
     config = serializers.JSONField(required=False, help_text="As for a connection of the same kind.")
@@ -64,17 +64,10 @@ class AlertChannelSerializer(ModelSerializer):
         allow_blank=True,
         help_text="The SMTP password, the Slack or Teams webhook's URL, or a webhook's signing secret.",
     )
-    has_secret = serializers.SerializerMethodField()
 
     class Meta:
         model = AlertChannel
         fields = ["key", "kind", "config", "to", "secret", "has_secret", "is_default"]
-
-    def get_has_secret(self, channel: AlertChannel) -> bool:
-        return bool(channel.encrypted_secret)
-
-    def update(self, instance: AlertChannel, validated_data: dict[str, Any]) -> AlertChannel:
-        return super().update(instance, {name: value for name, value in validated_data.items() if name != "secret"})
 
     def store(self, row: AlertChannel) -> None:
         channels.save(self.actor, row, secret=self.validated_data.get("secret"))

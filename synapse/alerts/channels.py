@@ -41,7 +41,8 @@ def save(actor: Actor, channel: AlertChannel, *, secret: str | None = None) -> A
     stays = stored and all(stored.config.get(name) == channel.config.get(name) for name in form.address_fields)
     channel.encrypted_secret = stored.encrypted_secret if stored and stays and stored.kind == channel.kind else ""
     if secret is not None:
-        _set_secret(channel, form, secret)
+        with under_field("secret"):
+            channel.replace_secret(form.parse_secret(secret))
     if channel.kind in (AlertChannel.Kind.SLACK, AlertChannel.Kind.TEAMS) and not channel.encrypted_secret:
         raise ValidationError({"secret": "Give the webhook's URL as the secret."})
     return changes.save(actor, channel)
@@ -57,17 +58,6 @@ def test(channel: AlertChannel) -> str:
         except OutboundError as error:
             raise Conflict(f"The test message{to and f' to {to}'} failed. {error.message}", code=error.code) from None
     return f"A test message was sent{' to ' * bool(channel.to)}{', '.join(channel.to)}."
-
-
-def _set_secret(channel: AlertChannel, form: Any, typed: str) -> None:
-    with under_field("secret"):
-        secret = form.parse_secret(typed)
-    try:
-        unchanged = channel.secret == secret  # Encrypting it again would look like a change.
-    except Conflict:
-        unchanged = False
-    if not unchanged:
-        channel.secret = secret
 
 
 def _addresses(channel: AlertChannel) -> list[str]:

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from synapse.accounts.roles import Right
 from synapse.web.api.fields import KeyField
-from synapse.web.api.serializers import ModelSerializer, Serializer
+from synapse.web.api.serializers import ModelSerializer, SecretHolderSerializer, Serializer
 from synapse.web.api.viewsets import ConfigurationViewSet
 from workflows import connection_checks, connections
 from workflows.models import Connection, Credential
@@ -20,7 +20,7 @@ _OWNER_IN_PATH = [
 ]
 
 
-class ConnectionSerializer(ModelSerializer):
+class ConnectionSerializer(SecretHolderSerializer):
     content_fields = ("config", "allowed_recipients")
 
     config = serializers.DictField(required=False, help_text="The settings of the kind. A change replaces them all.")
@@ -30,7 +30,6 @@ class ConnectionSerializer(ModelSerializer):
         allow_blank=True,
         help_text="Left out, it is kept, unless the address or scope changes. Empty removes it.",
     )
-    has_secret = serializers.SerializerMethodField()
 
     class Meta:
         model = Connection
@@ -48,12 +47,6 @@ class ConnectionSerializer(ModelSerializer):
             "max_concurrent_calls",
             "revision",
         )
-
-    def get_has_secret(self, connection: Connection) -> bool:
-        return bool(connection.encrypted_secret)
-
-    def update(self, instance: Connection, validated_data: dict[str, Any]) -> Connection:
-        return super().update(instance, {name: value for name, value in validated_data.items() if name != "secret"})
 
     def store(self, row: Connection) -> None:
         connections.save(self.actor, row, secret=self.validated_data.get("secret"))

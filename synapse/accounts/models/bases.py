@@ -1,6 +1,7 @@
 """What the models of every app share."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import ClassVar
 
 from django.core.exceptions import ValidationError
@@ -9,6 +10,7 @@ from django.db import models
 from synapse import encryption
 from synapse.accounts.models.organizations import Organization
 from synapse.columns import validate_key
+from synapse.errors import Conflict
 
 
 class Owned(models.Model):
@@ -57,3 +59,10 @@ class HoldsSecret(models.Model):
     @secret.setter
     def secret(self, secret: str) -> None:
         self.encrypted_secret = encryption.encrypt(secret) if secret else ""
+
+    def replace_secret(self, secret: str) -> None:
+        """Leave an equal one as it is stored: encrypting it again would look like a change."""
+        with suppress(Conflict):  # An unreadable secret is simply replaced.
+            if self.secret == secret:
+                return
+        self.secret = secret

@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
+from synapse.accounts.models import HoldsSecret
 from synapse.accounts.roles import Right
 from synapse.web.api import fields
 
@@ -68,3 +69,15 @@ class ModelSerializer(Serializer, serializers.ModelSerializer):
         if isinstance(self.instance, models.Model) and getattr(self.instance, "key", None) not in (key, None, ""):
             raise serializers.ValidationError("A key cannot change, since other configuration may name it.")
         return key
+
+
+class SecretHolderSerializer(ModelSerializer):
+    """Its write-only `secret` is never set on the row: `store` hands it to the domain call."""
+
+    has_secret = serializers.SerializerMethodField()
+
+    def get_has_secret(self, holder: HoldsSecret) -> bool:
+        return bool(holder.encrypted_secret)
+
+    def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
+        return super().update(instance, {name: value for name, value in validated_data.items() if name != "secret"})
