@@ -2,10 +2,10 @@
 
 from datetime import date, datetime, time
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 from django.db import connection
 
+from synapse import zones
 from synapse.accounts.models import Organization
 
 # An edit disables a schedule, so each run reserved what the latest enabling before it recorded.
@@ -29,7 +29,7 @@ def by_schedule(
     organization: Organization, first: date, last: date, schedule_id: str | None = None
 ) -> dict[str, tuple[int, int, Decimal]]:
     """Each schedule's admitted runs, tokens and USD on these days of the organization's calendar."""
-    zone = ZoneInfo(organization.timezone)
+    zone = zones.load(organization.timezone)
     span = {"start": datetime.combine(first, time.min, zone), "end": datetime.combine(last, time.max, zone)}
     with connection.cursor() as cursor:
         cursor.execute(_ADMITTED, {"organization": organization.pk, "schedule": schedule_id, **span})

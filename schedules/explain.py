@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 
@@ -15,7 +14,7 @@ from schedules.models.schedules import BREAKER
 from schedules.policy import days
 from schedules.policy.terms import Outcome, Reason
 from schedules.timetable import Timetable
-from synapse import clock
+from synapse import clock, zones
 from synapse.accounts import actors
 from workflows.models import Run
 
@@ -139,5 +138,5 @@ def _plans(timetable: Timetable, minute: datetime) -> bool:
 
 
 def _local(schedule: Schedule, instant: datetime) -> str:
-    local = instant.astimezone(ZoneInfo(schedule.timezone))
+    local = instant.astimezone(zones.load(schedule.timezone))
     return f"{local:%a} {local.day} {local:%b %Y at %H:%M %Z}"

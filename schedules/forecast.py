@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 from django.db.models import Q
 
@@ -15,7 +14,7 @@ from schedules.models import Schedule
 from schedules.policy import quota
 from schedules.policy.terms import Progress
 from schedules.standing import require_readable
-from synapse import clock
+from synapse import clock, zones
 from synapse.accounts.models import EndUser, Tenant
 from workflows.definition import Definition
 from workflows.llm import ceilings
@@ -84,7 +83,7 @@ def of(schedule: Schedule) -> Forecast:
 
 def _runs(schedule: Schedule, now: datetime) -> tuple[int, Counter[date]]:
     """The planned times, and the admitted ones by the organization's day. The limits go by the schedule's day."""
-    timetable, zone = schedule.timetable(), ZoneInfo(schedule.timezone)
+    timetable, zone = schedule.timetable(), zones.load(schedule.timezone)
     room = quota.room(schedule.rules(), Progress())
     planned: Counter[date] = Counter()
     admitted: Counter[date] = Counter()

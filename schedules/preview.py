@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from schedules import cron, offsets
 from schedules.timetable import Timetable
+from synapse import zones
 from workflows.definition import Definition
 from workflows.models import Version
 
@@ -34,7 +34,7 @@ class Preview:
 
 def of(timetable: Timetable, *, after: datetime, count: int = 5, version: Version | None = None) -> Preview:
     """`version` is the workflow that it would run, if one has been chosen."""
-    zone = ZoneInfo(timetable.zone)
+    zone = zones.load(timetable.zone)
     times = [Time(time, time.astimezone(zone)) for time in islice(_working_times(timetable, after), count)]
     warnings = [
         *cron.warnings(cron.parse(timetable.cron)),

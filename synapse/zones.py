@@ -7,9 +7,6 @@ from functools import cache
 
 from django.core.exceptions import ValidationError
 
-# Only the pinned tzdata package: stale system files would otherwise win, and differ between hosts.
-zoneinfo.reset_tzpath([])
-
 MAX_LENGTH = 100
 UTC_SPELLINGS = {"utc", "gmt", "z", "uct", "zulu", "universal"}
 OFFSET = re.compile(r"(?:utc|gmt)?_?[+\-\N{MINUS SIGN}]_?\d{1,2}(?::?\d\d)?")

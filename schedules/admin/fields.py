@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.dateparse import parse_datetime
 
 from schedules.typed_days import YEARS
+from synapse import zones
 from synapse.web.admin.forms import text_box
 
 
@@ -31,8 +31,8 @@ class WallTime(forms.CharField):
 
 
 def in_zone(wall: datetime, zone: str) -> datetime:
-    return wall.replace(tzinfo=wall.tzinfo or ZoneInfo(zone)).astimezone(UTC)
+    return wall.replace(tzinfo=wall.tzinfo or zones.load(zone)).astimezone(UTC)
 
 
 def on_the_wall(instant: datetime, zone: str) -> str:
-    return f"{instant.astimezone(ZoneInfo(zone)):%Y-%m-%dT%H:%M}"
+    return f"{instant.astimezone(zones.load(zone)):%Y-%m-%dT%H:%M}"

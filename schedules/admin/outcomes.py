@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from django.db.models import Count, DateTimeField, Func
 from django.db.models.functions import Coalesce
@@ -18,6 +17,7 @@ from schedules.admin.fields import in_zone
 from schedules.models import Schedule
 from schedules.policy.days import INSTANT
 from schedules.policy.terms import Outcome, Reason
+from synapse import zones
 from workflows.models import Run
 
 STRIP_DAYS = 28
@@ -60,7 +60,7 @@ class Entry(NamedTuple):
 
 
 def strip(schedule: Schedule, now: datetime) -> list[Day]:
-    zone = ZoneInfo(schedule.timezone)
+    zone = zones.load(schedule.timezone)
     dates = [now.astimezone(zone).date() - timedelta(days=ago) for ago in reversed(range(STRIP_DAYS))]
     counts: dict[date, Counter[str]] = defaultdict(Counter)
     for day, kind, count in chain(_runs_by_day(schedule, dates[0]), _other_times_by_day(schedule, dates)):
@@ -94,13 +94,13 @@ def _runs_by_day(schedule: Schedule, first: date) -> Iterator[tuple[date, str, i
         .values_list("at", "status", "outcome")
         .annotate(Count("pk"))
     ):
-        yield at.astimezone(ZoneInfo(schedule.timezone)).date(), _kind_of_run(status, outcome), count
+        yield at.astimezone(zones.load(schedule.timezone)).date(), _kind_of_run(status, outcome), count
 
 
 def _other_times_by_day(schedule: Schedule, dates: list[date]) -> Iterator[tuple[date, str, int]]:
     """Skipped and coalesced times. A range is spread over the days that it covers."""
     events, start = history.events(schedule, Outcome.SKIPPED, Outcome.COALESCED), bounds(schedule, dates[0])[0]
-    zone = ZoneInfo(schedule.timezone)
+    zone = zones.load(schedule.timezone)
     for event in chain(events.filter(planned_at__gte=start), events.filter(planned_at__lt=start)[:1]):
         row = history.row(event)
         kind = "skipped" if row.outcome == Outcome.SKIPPED else "combined with a later run"

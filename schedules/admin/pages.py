@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from ledger import pricing
 from schedules import backfills, explain, forecast, history, lifecycle, preview, standing
 from schedules.admin import fields, outcomes, reach, wording
 from schedules.lifecycle import limits, review
@@ -118,7 +119,7 @@ def backfill_page(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule) 
         messages.success(request, f"Runs to make up: {result.count:,}. They start as the daily limits leave room.")
         return redirect(admin.url_of(schedule))
     context = admin.page_context(request, schedule, title=f"Backfill {schedule}", form=form, result=result)
-    reserved = limits.dollars(result.reserved_usd) if result else ""
+    reserved = pricing.spell(result.reserved_usd) if result else ""
     return render(request, "admin/schedules/backfill.html", context | {"reserved": reserved})
 
 

@@ -4,15 +4,18 @@ import json
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
+from django.utils import dateformat
 
+from ledger import pricing
 from schedules import preview, standing
-from schedules.lifecycle import configuration, limits
+from schedules.lifecycle import configuration
 from schedules.models import Schedule
+from synapse import zones
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
+from synapse.web.formats.en.formats import DATETIME_FORMAT
 from workflows.definition import inputs
 
 LABELS = {
@@ -96,7 +99,7 @@ def when(schedule: Schedule) -> str:
 
 
 def local(instant: datetime, zone: str) -> str:
-    return f"{instant.astimezone(ZoneInfo(zone)):%a %-d %b %Y, %H:%M %Z}"
+    return dateformat.format(instant.astimezone(zones.load(zone)), DATETIME_FORMAT)
 
 
 def inputs_of(schedule: Schedule) -> dict[str, Any]:
@@ -120,7 +123,7 @@ def _spell(name: str, values: dict[str, Any], zone: str) -> str:
     if name in ("starts_at", "ends_at"):
         return local(datetime.fromisoformat(value), zone)
     if name.endswith("_usd"):
-        return limits.dollars(Decimal(value))
+        return pricing.spell(Decimal(value))
     if field.is_relation:
         return field.related_model.objects.filter(pk=value).values_list("key", flat=True).first() or "Since deleted"
     return f"{value:,}" if isinstance(value, int) else dict(field.choices or ()).get(value, value)

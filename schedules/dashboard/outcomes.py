@@ -3,11 +3,11 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from django.db import connection
 
 from schedules.dashboard import charts
+from synapse import zones
 from synapse.accounts.models import Organization
 
 MOST_RUNS = 10_000
@@ -33,7 +33,7 @@ class Outcomes(NamedTuple):
 
 
 def of(organization: Organization, now: datetime) -> Outcomes:
-    zone = ZoneInfo(organization.timezone)
+    zone = zones.load(organization.timezone)
     since = now.astimezone(zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC) - 23 * HOUR
     with connection.cursor() as cursor:
         cursor.execute(ENDINGS, {"organization": organization.pk, "since": since, "most": MOST_RUNS})

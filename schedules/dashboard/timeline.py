@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from schedules import records, standing
 from schedules.models import Schedule
+from synapse import zones
 from synapse.accounts.models import Organization
 
 MOST_LANES = 8
@@ -34,7 +35,7 @@ def of(organization: Organization, now: datetime) -> Timeline:
     soonest = list(due[: MOST_LANES + 1])
     lanes = [lane for schedule in soonest[:MOST_LANES] if (lane := _lane(schedule, now))]
     lanes.sort(key=lambda lane: (lane.first, lane.schedule.name))
-    return Timeline(lanes, _hours(ZoneInfo(organization.timezone), now), len(soonest) > MOST_LANES)
+    return Timeline(lanes, _hours(zones.load(organization.timezone), now), len(soonest) > MOST_LANES)
 
 
 def _lane(schedule: Schedule, now: datetime) -> Lane | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
 
+from ledger import pricing
 from schedules.models import Schedule
 from synapse import durations
 
@@ -35,7 +36,7 @@ def faults(schedule: Schedule) -> Iterator[tuple[str, str]]:
     if schedule.reserve_tokens > schedule.daily_tokens:
         yield "daily_tokens", _below_one_run(f"{schedule.reserve_tokens:,} tokens")
     if schedule.reserve_usd > schedule.daily_usd:
-        yield "daily_usd", _below_one_run(dollars(schedule.reserve_usd))
+        yield "daily_usd", _below_one_run(pricing.spell(schedule.reserve_usd))
     if schedule.reserve_usd < 0:
         yield "reserve_usd", "This cannot be less than 0."
     if schedule.stale_after == timedelta(0):
@@ -52,7 +53,7 @@ def warnings(schedule: Schedule) -> list[str]:
     limits = (
         (1, schedule.max_daily_runs, f"{schedule.max_daily_runs:,} runs (max_daily_runs)"),
         (schedule.reserve_tokens, schedule.daily_tokens, f"{schedule.daily_tokens:,} tokens (daily_tokens)"),
-        (schedule.reserve_usd, schedule.daily_usd, f"{dollars(schedule.daily_usd)} (daily_usd)"),
+        (schedule.reserve_usd, schedule.daily_usd, f"{pricing.spell(schedule.daily_usd)} (daily_usd)"),
     )
     return [
         f"This plans {planned:,} runs a day, but the daily limit of {limit} admits only {int(daily // each):,}. "
@@ -60,11 +61,6 @@ def warnings(schedule: Schedule) -> list[str]:
         for each, daily, limit in limits
         if planned * each > daily
     ]
-
-
-def dollars(amount: Decimal) -> str:
-    whole, _, fraction = f"{amount:,f}".partition(".")
-    return f"${whole}.{fraction.rstrip('0'):0<2}"
 
 
 def _below_one_run(reserved: str) -> str:

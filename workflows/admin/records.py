@@ -23,10 +23,10 @@ from synapse.accounts.roles import Right
 from synapse.web.admin.forms import text_box
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
+from synapse.web.formats.en.formats import DATETIME_FORMAT
 from workflows.models import Workflow
 
 MAX_SCHEDULE_CHOICES = 300
-INSTANT = "D j M Y, H:i T"
 
 
 def schedules_of(organization_id: int) -> QuerySet:
@@ -34,7 +34,7 @@ def schedules_of(organization_id: int) -> QuerySet:
 
 
 def spelled(instant: datetime, zone: ZoneInfo | None = None) -> str:
-    return dateformat.format(timezone.localtime(instant, zone), INSTANT)
+    return dateformat.format(timezone.localtime(instant, zone), DATETIME_FORMAT)
 
 
 def badge(label: str, tone: str) -> str:

@@ -3,11 +3,11 @@
 from collections import Counter
 from functools import cache, partial
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 from django.db.models import Count
 
-from synapse import clock, ids
+from synapse import clock, ids, zones
 from synapse.accounts.models import Tenant
 from synapse.database import locks
 from workflows import claims, queue, runs
@@ -80,7 +80,7 @@ def _select(execution: Execution, fan_out: FanOut) -> tuple[list[tuple[int, Serv
     tenants = Tenant.objects.filter(organization=parent.organization_id, attributes__contains=fan_out.where)
     if execution.tenant:
         tenants = tenants.filter(pk=execution.tenant.pk)
-    servings_in = cache(lambda zone: selection.servings(fan_out, ZoneInfo(zone), start, end))
+    servings_in = cache(lambda zone: selection.servings(fan_out, zones.load(zone), start, end))
     chosen, lost_zones, count = [], set(), 0
     for tenant_id, zone in tenants.order_by("pk").values_list("pk", "timezone"):
         try:

@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
 from django.core.exceptions import ValidationError
@@ -86,7 +85,7 @@ def _instant(cell: str, zone: str) -> datetime:
     if len(readings) != 1 or not re.search("[0-9]{4}", cell):
         raise ValidationError(f"“{cell}” does not name one date for certain. Write it as 2027-03-01 09:00.")
     when = readings.pop()
-    return when if when.tzinfo else when.replace(tzinfo=ZoneInfo(zones.canonical(zone)))
+    return when if when.tzinfo else when.replace(tzinfo=zones.load(zones.canonical(zone)))
 
 
 def _offset(name: str | None, seconds: int | None) -> Any:

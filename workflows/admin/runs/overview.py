@@ -52,7 +52,7 @@ def of(actor: Actor, run: Run, *, page: str | None) -> dict[str, Any]:
 
 
 def zone_or_ours(name: str | None) -> ZoneInfo:
-    return ZoneInfo(name if name and name in zones.names() else timezone.get_current_timezone_name())
+    return zones.load(name if name and name in zones.names() else timezone.get_current_timezone_name())
 
 
 def data(parts: dict[str, Any]) -> list[previews.File]:

@@ -1,10 +1,9 @@
 """Instants, which travel as ISO 8601 text. A zone is an IANA name."""
 
-import calendar
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
+from dateutil.relativedelta import relativedelta
 from django.core.exceptions import ValidationError
 
 from synapse import zones
@@ -36,9 +35,7 @@ def shift(
     """Months, weeks and days follow the zone's calendar. Hours, minutes and seconds are time that passes."""
     moment = _read(value, zone)
     if months or weeks or days:
-        year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-        day = min(moment.day, calendar.monthrange(year, month + 1)[1])
-        moment = moment.replace(year=year, month=month + 1, day=day) + timedelta(weeks=weeks, days=days)
+        moment += relativedelta(months=months, weeks=weeks, days=days)
     passed = timedelta(hours=hours, minutes=minutes, seconds=seconds)
     return (moment.astimezone(UTC) + passed).astimezone(moment.tzinfo).isoformat()
 
@@ -61,7 +58,7 @@ def start_of(value: Any, unit: str, zone: str | None = None) -> str:
 def _read(value: Any, zone: str | None) -> datetime:
     """A date or time without an offset is read in the zone given, so a date stays the same date."""
     try:
-        place = None if zone is None else ZoneInfo(zones.canonical(zone))
+        place = None if zone is None else zones.load(zones.canonical(zone))
     except ValidationError as error:
         raise ValueError(error.messages[0]) from None
     try:
