@@ -18,14 +18,14 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarstring import walk_tree
 
+from synapse.storable import MAX_DEPTH, UNSTORABLE
+
 MAX_BYTES = 256 * 1024
-MAX_DEPTH = 40
 
 Path = tuple[str | int, ...]
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,3})?")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _QUOTE_TEMPLATES = 'A value that starts with {{ needs quotes around it: "{{ … }}".'
 
 
@@ -89,7 +89,7 @@ def check_text(text: str, *, max_bytes: int = MAX_BYTES) -> None:
     """Refuse text that is too long or that Postgres cannot store, whatever else is wrong with it."""
     if len(text.encode(errors="replace")) > max_bytes:
         raise DocumentError([Fault(f"This is larger than the limit of {max_bytes // 1024} KB. Make it smaller.")])
-    if found := _UNSTORABLE.search(text):
+    if found := UNSTORABLE.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise DocumentError([Fault("There is a NUL or a broken character here. Remove it.", line)])
 
@@ -121,7 +121,7 @@ def _check_value(value: Any, depth: int) -> None:
     if isinstance(value, dict | list):
         for part in (*value, *value.values()) if isinstance(value, dict) else value:
             _check_value(part, depth + 1)
-    elif isinstance(value, str) and _UNSTORABLE.search(value):
+    elif isinstance(value, str) and UNSTORABLE.search(value):
         raise DocumentError([Fault("Text cannot hold a NUL or a broken character. Remove it.")])
     elif isinstance(value, float) and not math.isfinite(value):
         raise DocumentError([Fault("A number must be finite.")])
@@ -185,7 +185,7 @@ class _Reader:
     def _text(self, event: Any) -> str:
         # JSON writes an emoji as two \u escapes, which YAML leaves as two halves.
         text: str = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        if _UNSTORABLE.search(text):
+        if UNSTORABLE.search(text):
             self._fault(event, "Text cannot hold a NUL or a broken character. Remove it.")
         return text
 

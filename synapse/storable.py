@@ -9,13 +9,13 @@ from django.core.exceptions import ValidationError
 MAX_DEPTH = 40
 TOO_DEEP = f"JSON can be nested at most {MAX_DEPTH} levels deep."
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def check(value: Any, depth: int = 0) -> None:
     if depth > MAX_DEPTH:
         raise ValidationError(TOO_DEEP)
-    if isinstance(value, str) and _UNSTORABLE.search(value):
+    if isinstance(value, str) and UNSTORABLE.search(value):
         raise ValidationError("Text cannot hold a NUL character (\\u0000) or half of a surrogate pair. Remove it.")
     if isinstance(value, float) and not math.isfinite(value):
         raise ValidationError("A number is too large.")

@@ -10,10 +10,11 @@ from django.shortcuts import render
 from django.urls import URLPattern
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from ledger import downloads, pricing, showback
+from ledger import pricing, showback
 from ledger.models import Entry, Scope
 from ledger.showback import Line, Statement
 from synapse.accounts.roles import Right
+from synapse.web import downloads
 from synapse.web.admin.forms import show_refusal
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
@@ -48,7 +49,7 @@ class SpendAdmin(ScopedAdmin):
                 show_refusal(form, refusal)
             else:
                 if "csv" in request.GET:
-                    return downloads.csv_of(statement)
+                    return downloads.file(statement.filename, statement.as_csv(), downloads.CSV)
                 form.data |= {"start": statement.start, "end": statement.end}
                 context |= _shown(statement)
         return render(request, "admin/ledger/spend.html", context)

@@ -6,8 +6,9 @@ from rest_framework import serializers
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 
-from ledger import downloads, showback
+from ledger import showback
 from ledger.api.paging import SumsPaging
+from synapse.web import downloads
 from synapse.web.api import fields
 from synapse.web.api.serializers import Serializer
 from synapse.web.api.viewsets import ScopedViewSet
@@ -60,6 +61,6 @@ class SpendViewSet(ScopedViewSet):
         """Showback: what was spent, by a scope, by model or by day. `format=csv` gives every line as a file."""
         statement = showback.statement(self.actor, **self.validated(SpendQuerySerializer))
         if request.accepted_renderer.format == "csv":
-            return downloads.csv_of(statement)
+            return downloads.file(statement.filename, statement.as_csv(), downloads.CSV)
         lines: Any = statement.lines
         return self.get_paginated_response(self.shown(SpendSerializer, self.paginate_queryset(lines), many=True))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.urls import reverse
@@ -98,7 +99,7 @@ def _concern(title: str, tone: str, rows: QuerySet, describe: Callable[[Any], It
     if not (count := _count(rows)):
         return None
     items = [describe(row) for row in rows[:MOST_SHOWN]]
-    everything = reverse(f"admin:{rows.model._meta.app_label}_{rows.model._meta.model_name}_changelist") + query
+    everything = reverse(admin_urlname(rows.model._meta, "changelist")) + query
     return Concern(title, tone, count, items, "" if count == str(len(items)) else everything)
 
 
@@ -132,7 +133,7 @@ def _alert(alert: Alert) -> Item:
 
 
 def _url(row: Any) -> str:
-    return reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[row.pk])
+    return reverse(admin_urlname(row._meta, "change"), args=[row.pk])
 
 
 def _ago(instant: datetime, now: datetime) -> str:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.db.models import QuerySet
 from django.urls import reverse
 
@@ -26,7 +27,7 @@ def of(actor: Actor) -> list[Step]:
         return []
 
     def step(title: str, why: str, rows: QuerySet, right: Right, page: str = "add") -> Step:
-        url = reverse(f"admin:{rows.model._meta.app_label}_{rows.model._meta.model_name}_{page}")
+        url = reverse(admin_urlname(rows.model._meta, page))
         return Step(title, why, rows.filter(organization=actor.organization).exists(), url if actor.may(right) else "")
 
     published = Workflow.objects.exclude(latest_version=None)

@@ -2,17 +2,16 @@
 
 import html
 import json
-import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
+
+from synapse.storable import UNSTORABLE
 
 MASK = "[redacted]"
 # Masking a shorter secret would garble ordinary words and numbers, and so give the secret away.
 SHORTEST_SECRET = 6
 EXCERPT_CHARACTERS = 300
-
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Redactor:
@@ -23,7 +22,7 @@ class Redactor:
     def text(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
-        return _UNSTORABLE.sub("\ufffd", text)
+        return UNSTORABLE.sub("\ufffd", text)
 
     def value(self, value: Any) -> Any:
         """Redact every string of a JSON value, keys too."""

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 
 from synapse.outbound import Message
+from synapse.web import downloads
 from workflows.models import Connection
 
 MAX_SHOWN_CHARACTERS = 100_000  # Of an attachment or a step's data. The page says so, and offers the whole.
@@ -96,12 +96,7 @@ def attachment(request: HttpRequest, writes: list[dict[str, Any]]) -> HttpRespon
         found = writes[int(request.GET.get("write", 0))]["content"]["attachments"][int(request.GET.get("file", 0))]
     except (LookupError, ValueError):
         raise Http404 from None
-    return download(found["name"], found["content"])
-
-
-def download(name: str, text: str) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(text, content_type="application/octet-stream", headers=headers)
+    return downloads.file(found["name"], found["content"])
 
 
 def as_json(value: Any) -> str:

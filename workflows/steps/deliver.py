@@ -1,4 +1,3 @@
-import json
 from email.utils import getaddresses
 from typing import Any
 
@@ -8,6 +7,7 @@ from workflows.definition import Step
 from workflows.execution import Context
 from workflows.interruptions import StepFailed
 from workflows.models import Connection
+from workflows.templating import values
 
 MAX_RECIPIENTS = 500
 
@@ -15,11 +15,11 @@ MAX_RECIPIENTS = 500
 def plan(step: Step, connection: Connection, context: Context) -> list[tuple[str, dict[str, Any]]]:
     parts = templating.render({name: step.body.get(name) for name in ("to", "subject", "body", "attachments")}, context)
     content = {
-        "subject": _text(parts["subject"]),
-        "body": parts["body"] if connection.kind == Connection.Kind.WEBHOOK else _text(parts["body"]),
+        "subject": values.text(parts["subject"]),
+        "body": parts["body"] if connection.kind == Connection.Kind.WEBHOOK else values.text(parts["body"]),
         "html": templating.render(step.body.get("html", ""), context, escape="html"),
         "attachments": [
-            {name: _text(each[name]) for name in ("name", "content")} for each in parts["attachments"] or ()
+            {name: values.text(each[name]) for name in ("name", "content")} for each in parts["attachments"] or ()
         ],
     }
     recipients = _addresses(parts["to"]) if connection.kind == Connection.Kind.EMAIL else [connection.key]
@@ -39,7 +39,7 @@ def output(made: list[writes.Made]) -> Any:
 
 def _addresses(to: Any) -> list[str]:
     """One address, a list, or several in one text, each at most once. Names before addresses are dropped."""
-    typed = [_text(each).replace(";", ",").strip(", \n") for each in (to if isinstance(to, list) else [to])]
+    typed = [values.text(each).replace(";", ",").strip(", \n") for each in (to if isinstance(to, list) else [to])]
     found: dict[str, str] = {}
     for text in filter(None, typed):
         for _, address in getaddresses([text]):
@@ -49,9 +49,3 @@ def _addresses(to: Any) -> list[str]:
     if len(found) > MAX_RECIPIENTS:
         raise StepFailed(f"A message can go to at most {MAX_RECIPIENTS} recipients.", code="too_many_recipients")
     return list(found.values())
-
-
-def _text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False)

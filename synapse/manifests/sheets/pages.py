@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.core import signing
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +15,7 @@ from synapse.manifests import diffs, kinds
 from synapse.manifests.applying import Result
 from synapse.manifests.entries import Refused
 from synapse.manifests.sheets import importing, rows, tables
+from synapse.web import downloads
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 
@@ -43,8 +45,7 @@ class SheetAdmin(ScopedAdmin):
         actor, kind = actor_of(request), kinds.listed()[self.manifest_kind]
         actor.require(Right.READ_CONTENT)
         text = rows.write(actor, kind, kind.rows(actor).filter(kind.only).order_by("key", "pk"))
-        disposition = {"Content-Disposition": f'attachment; filename="{kind.name}s.csv"'}
-        return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=disposition)
+        return downloads.file(f"{kind.name}s.csv", text, downloads.CSV)
 
     def import_view(self, request: HttpRequest) -> HttpResponse:
         """An upload is only previewed. The preview's form carries the text back, so nothing is kept in between."""
@@ -101,4 +102,4 @@ class SheetAdmin(ScopedAdmin):
         return f"{request.path} {actor_of(request).organization.pk}"
 
     def _url(self, page: str) -> str:
-        return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{page}")
+        return reverse(admin_urlname(self.opts, page))

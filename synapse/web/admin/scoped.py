@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.forms import BaseForm, ModelForm
@@ -176,7 +177,7 @@ class ScopedAdmin(ModelAdmin):
         )
 
     def url_of(self, row: models.Model, page: str = "change") -> str:
-        return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_{page}", args=[row.pk])
+        return reverse(admin_urlname(self.opts, page), args=[row.pk])
 
     def page_context(self, request: HttpRequest, row: Any, **more: Any) -> dict[str, Any]:
         """For a page of one's own about a row. "admin/operation_buttons.html" shows its buttons."""

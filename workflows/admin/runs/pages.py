@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 from ledger import pricing, reports
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
+from synapse.web import downloads
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from workflows import retries, runs
@@ -113,7 +114,7 @@ class RunAdmin(records.RecordAdmin):
             whole = RunPayload.objects.filter(run=run).values("task", "inputs", "output").first()
         if whole is None:
             raise Http404
-        return previews.download(f"run-{run.pk}.json", previews.as_json(whole))
+        return downloads.file(f"run-{run.pk}.json", previews.as_json(whole))
 
     def _overview(self, request: HttpRequest, run: Run, template: str) -> HttpResponse:
         about = overview.of(actor_of(request), run, page=request.GET.get("page"))
