@@ -15,7 +15,7 @@ from schedules.policy import quota
 from schedules.policy.terms import Progress
 from schedules.standing import require_readable
 from synapse import clock, zones
-from synapse.accounts.models import EndUser, Tenant
+from synapse.accounts.models import Tenant
 from workflows.definition import Definition
 from workflows.llm import ceilings
 
@@ -103,12 +103,8 @@ def _each_day_once(runs_by_day: Counter[date], last_served: date) -> Counter[dat
     return children
 
 
-def _end_user(schedule: Schedule) -> EndUser | None:
-    return schedule.acts_as
-
-
 def _tenants(schedule: Schedule, definition: Definition) -> set[int]:
-    user = _end_user(schedule)
+    user = schedule.acts_as
     own = schedule.tenant_id or (user.tenant_id if user else None)
     if definition.fan_out is None:
         return {own} if own else set()
@@ -118,7 +114,7 @@ def _tenants(schedule: Schedule, definition: Definition) -> set[int]:
 
 def _standings(schedule: Schedule, tenants: set[int], now: datetime) -> list[tuple[Budget, Standing]]:
     """Each budget that applies, with whichever of the schedule's subjects is nearest to its limit."""
-    user = _end_user(schedule)
+    user = schedule.acts_as
     subjects: dict[str, set] = {
         Scope.ORGANIZATION: {schedule.organization_id},
         Scope.COST_CENTER: {user and user.cost_center_id},

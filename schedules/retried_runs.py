@@ -6,11 +6,11 @@ from django.dispatch import receiver
 
 from schedules.models import Occurrence, Schedule
 from synapse.errors import Conflict
-from workflows import runs
+from workflows import runs, signals
 from workflows.models import Run
 
 
-@receiver(runs.about_to_retry)
+@receiver(signals.about_to_retry)
 def readmit(run: Run, **_: Any) -> None:
     assert run.schedule_id
     # The lock keeps a tick from admitting a run between this count and the retry.

@@ -18,9 +18,7 @@ from workflows.api.language_models import LanguageModelViewSet
 from workflows.api.tools import ToolViewSet
 from workflows.api.workflows import WorkflowViewSet
 from workflows.definition import outline
-from workflows.models import Tool, Workflow
-
-_PRICES = tuple(f"{part}_usd_per_million" for part in ("input", "output", "cache_read", "cache_write"))
+from workflows.models import LanguageModel, Tool, Workflow
 
 
 class WorkflowKind(Kind):
@@ -121,7 +119,8 @@ def _located(fault: Fault, written: str | None) -> tuple[Path, int, str]:
 
 KINDS = [
     Kind("connection", ConnectionViewSet),
-    Kind("model", LanguageModelViewSet, kept=_PRICES),  # Prices that were filled in for it are not the file's to clear.
+    # Prices that were filled in for it are not the file's to clear.
+    Kind("model", LanguageModelViewSet, kept=LanguageModel.PRICE_FIELDS),
     ToolKind("tool", ToolViewSet),
     DocumentKind("document", DocumentViewSet),
     WorkflowKind("workflow", WorkflowViewSet),

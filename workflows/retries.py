@@ -5,7 +5,7 @@ from django.db import transaction
 from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
-from workflows import hints, runs
+from workflows import hints, runs, signals
 from workflows.fan_out import children
 from workflows.models import Checkpoint, Delivery, Run, RunPayload
 
@@ -20,7 +20,7 @@ def can_retry(run: Run) -> bool:
 def retry(actor: Actor, run: Run) -> Run:
     """For a parent, that means its failed children and no others."""
     if run.schedule_id and not run.version.fans_out and not run.rehearsal:
-        runs.about_to_retry.send(Run, run=run)
+        signals.about_to_retry.send(Run, run=run)
     run, now = runs.lock(run), clock.now()
     if run.purged:
         raise Conflict("This run's inputs and checkpoints have been removed. Start a new run.", code="run_purged")

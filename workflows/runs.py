@@ -8,7 +8,6 @@ from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import Signal
 
 from audit import trail
 from synapse import clock, ids
@@ -16,9 +15,6 @@ from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
 from workflows import hints
 from workflows.models import Approval, Delivery, Run
-
-# Sent with `run` before any run is locked. Its schedule locks itself, and raises Conflict if the run would overlap.
-about_to_retry = Signal()
 
 STATUS_OF = {
     Run.Outcome.OK: Run.Status.COMPLETED,

@@ -1,4 +1,4 @@
-"""Apart from `publishing`, so that listening costs a tick none of its imports."""
+"""How `schedules` hears from this package. Apart from their senders, whose imports a tick should not pay for."""
 
 from django.dispatch import Signal
 
@@ -11,3 +11,6 @@ erasing = Signal()
 
 # Sent with `organization_id`. A receiver returns the ids of the versions that it may yet run.
 asking_for_pins = Signal()
+
+# Sent with `run` before any run is locked. Its schedule locks itself, and raises Conflict if the run would overlap.
+about_to_retry = Signal()

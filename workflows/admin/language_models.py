@@ -27,13 +27,7 @@ class LanguageModelAdmin(ScopedAdmin):
     formfield_overrides: Any = {models.DecimalField: {"form_class": UsdField}}
     fieldsets = (
         (None, {"fields": ("key", "connection", "name")}),
-        (
-            "Prices",
-            {
-                "description": PRICES_HELP,
-                "fields": [f"{kind}_usd_per_million" for kind in ("input", "output", "cache_read", "cache_write")],
-            },
-        ),
+        ("Prices", {"description": PRICES_HELP, "fields": LanguageModel.PRICE_FIELDS}),
     )
 
     def get_field_queryset(self, db: Any, db_field: Any, request: HttpRequest) -> models.QuerySet:

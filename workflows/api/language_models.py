@@ -9,10 +9,7 @@ class LanguageModelSerializer(ModelSerializer):
 
     class Meta:
         model = LanguageModel
-        fields = (
-            *("key", "connection", "name", "input_usd_per_million", "output_usd_per_million"),
-            *("cache_read_usd_per_million", "cache_write_usd_per_million"),
-        )
+        fields = ("key", "connection", "name", *LanguageModel.PRICE_FIELDS)
 
     def store(self, row: LanguageModel) -> None:
         language_models.save(self.actor, row)

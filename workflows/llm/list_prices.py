@@ -8,16 +8,15 @@ from synapse import clock
 from workflows.models import LanguageModel
 
 _PLACES = Decimal("0.000001")
-_FIELDS = {f"{kind}_usd_per_million": f"{kind}_mtok" for kind in ("input", "output", "cache_read", "cache_write")}
+_FIELDS = {field: field.replace("usd_per_million", "mtok") for field in LanguageModel.PRICE_FIELDS}
 
 
-def fill(model: LanguageModel) -> bool:
-    """Give a model that has no prices at all the listed ones, and say whether there were any."""
+def fill(model: LanguageModel) -> None:
+    """Give a model that has no prices at all the listed ones, if there are any."""
     if any(getattr(model, field) is not None for field in _FIELDS) or (listed := _look_up(model)) is None:
-        return False
+        return
     for field, name in _FIELDS.items():
         setattr(model, field, _dearest(getattr(listed, name, None)))
-    return model.prices() is not None
 
 
 def _look_up(model: LanguageModel) -> Any:

@@ -106,15 +106,8 @@ class LanguageModel(Keyed):
     cache_read_usd_per_million = _price("cache reads, USD per million tokens")
     cache_write_usd_per_million = _price("cache writes, USD per million tokens")
 
-    audited_values = (
-        "key",
-        "connection",
-        "name",
-        "input_usd_per_million",
-        "output_usd_per_million",
-        "cache_read_usd_per_million",
-        "cache_write_usd_per_million",
-    )
+    PRICE_FIELDS = tuple(f"{part}_usd_per_million" for part in ("input", "output", "cache_read", "cache_write"))
+    audited_values = ("key", "connection", "name", *PRICE_FIELDS)
 
     class Meta(Keyed.Meta):
         verbose_name = "model"

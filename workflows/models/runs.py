@@ -12,7 +12,7 @@ UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watch
 
 
 class Run(models.Model):
-    """The row is narrow, and `runs` makes every transition. Its content is in its payload and checkpoints."""
+    """A narrow row: its content is in its payload and checkpoints. docs/architecture.md lists who changes it."""
 
     class Status(models.TextChoices):
         QUEUED = "queued"
