@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import environ
 
 from synapse import logs
+from synapse.web.settings import *  # noqa: F403
+from synapse.wiring import *  # noqa: F403
 
 env = environ.Env()
 
@@ -85,26 +86,6 @@ INSTALLED_APPS = [
     "pgtrigger",
 ]
 
-# What a budget can apply to. The ledger keeps their ids, and imports none of the apps above it.
-SYNAPSE_LEDGER_SUBJECTS = {
-    "cost_center": "accounts.CostCenter",
-    "tenant": "accounts.Tenant",
-    "end_user": "accounts.EndUser",
-    "workflow": "workflows.Workflow",
-    "schedule": "schedules.Schedule",
-}
-SYNAPSE_LEDGER_ADMISSIONS = "schedules.admissions.by_schedule"
-SYNAPSE_SCHEDULE_MODEL = "schedules.Schedule"  # A run's pages show its schedule's name, and times in its zone.
-
-# What `apply` and `export` handle. Each module has a list, KINDS; whatever a kind can name comes before it.
-SYNAPSE_MANIFEST_KINDS = [
-    "synapse.accounts.manifests",
-    "synapse.alerts.manifests",
-    "workflows.manifests",
-    "schedules.manifests",
-    "ledger.manifests",
-]
-
 MIDDLEWARE = [
     "synapse.web.health.answer_probes",
     "synapse.metrics.answer_scrapes",
@@ -176,105 +157,6 @@ TEMPLATES = [
             ]
         },
     }
-]
-
-STATIC_URL = "/static/"
-WHITENOISE_USE_FINDERS = True  # Served from the apps' own static folders, so there is nothing to collect.
-
-UNFOLD: dict[str, Any] = {
-    "SITE_TITLE": "Synapse",
-    "SITE_HEADER": "Synapse",
-    "SITE_SYMBOL": "schedule",
-    "SITE_URL": None,
-    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}synapse/favicon.svg"}],
-    "STYLES": [f"{STATIC_URL}synapse/admin.css"],
-    "SCRIPTS": [f"{STATIC_URL}synapse/admin.js"],
-    "DASHBOARD_CALLBACK": "schedules.dashboard.page.context",
-    "SHOW_HISTORY": False,
-    "LOGIN": {"form": "synapse.accounts.sign_in.forms.SignInForm"},
-}
-
-# Functions of a request: whether a page that is no model's list is offered, and the number beside a link.
-SIDEBAR = {
-    "pages": {"demo_mailbox": "synapse.local.demo.pages.may_read"},
-    "badges": {"workflows.Approval": "schedules.dashboard.attention.approvals_badge"},
-}
-
-REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["synapse.web.api.access.ApiKeyAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["synapse.web.api.access.HasRight"],
-    "DEFAULT_THROTTLE_CLASSES": ["synapse.web.api.access.CallerRate"],
-    "DEFAULT_PARSER_CLASSES": ["synapse.web.api.parsers.BoundedJSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "synapse.web.api.paging.Paging",
-    "DEFAULT_FILTER_BACKENDS": ["synapse.web.api.filters.Filters"],
-    "DEFAULT_SCHEMA_CLASS": "synapse.web.api.schema.Schema",
-    "EXCEPTION_HANDLER": "synapse.web.api.problems.respond",
-    "TEST_REQUEST_DEFAULT_FORMAT": "json",
-}
-
-CORS_URLS_REGEX = r"^/api/v1/me/"
-CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key"]
-CORS_EXPOSE_HEADERS = ["retry-after"]
-CORS_PREFLIGHT_MAX_AGE = 600
-
-SPECTACULAR_SETTINGS = {
-    "TITLE": "Synapse",
-    "VERSION": "1",
-    "SCHEMA_PATH_PREFIX": "/api/v1/",
-    "SERVE_INCLUDE_SCHEMA": False,
-    "SERVE_AUTHENTICATION": [],
-    "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # Choices stay inline: as components, every two fields named "status" would clash.
-    "GET_LIB_DOC_EXCLUDES": "synapse.web.api.schema.framework_classes",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-}
-
-WATCHDOG: dict[str, Any] = {
-    "first": [
-        "synapse.database.stalls.end_mid_statement",
-        "ledger.entries.charge_expired",
-        "workflows.deliveries.mark_overdue",
-    ],
-    "checks": [
-        "schedules.watch.clock_silent",
-        "schedules.watch.disabled_itself",
-        "schedules.watch.set_aside",
-        "schedules.watch.deferred_too_long",
-        "schedules.missing_runs.fewer_than_expected",
-        "workflows.watch.endings.run_failed",
-        "workflows.watch.endings.tenant_missed",
-        "workflows.watch.endings.empty_despite_activity",
-        "workflows.watch.endings.empty_in_a_row",
-        "workflows.watch.waits.queue_stalled",
-        "workflows.watch.waits.delivery_unknown",
-        "workflows.watch.waits.approval_requested",
-        "workflows.watch.waits.approval_waiting",
-        "ledger.watch.budget_warning",
-        "ledger.watch.budget_exhausted",
-    ],
-    "chores": [
-        "audit.seals.seal_batch",
-        "workflows.erasure.finish",
-        "workflows.retention.purge_runs",
-        "workflows.retention.purge_deliveries",
-        "workflows.retention.purge_approvals",
-        "synapse.alerts.retention.forget_old",
-        "synapse.web.api.idempotency.forget_expired",
-        "synapse.web.tallies.forget_expired",
-        "synapse.accounts.sign_in.sessions.forget_expired",
-    ],
-    "preferences": "schedules.watch.preferences_of",
-    "channel_form": "workflows.connectors.form",
-}
-
-METRICS = [
-    "schedules.metrics.collect",
-    "workflows.metrics.collect",
-    "ledger.metrics.collect",
-    "synapse.alerts.metrics.collect",
 ]
 
 LOGGING = logs.configuration(
