@@ -4,10 +4,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.text import Truncator
 from django.utils.timesince import timesince, timeuntil
 
@@ -19,6 +17,7 @@ from synapse.accounts.actors import Actor
 from synapse.accounts.models import Organization
 from synapse.accounts.roles import Right
 from synapse.alerts.models import Alert, Kind
+from synapse.web.admin import links
 from synapse.web.admin.membership import actor_of
 from workflows.models import Approval, Delivery, Run
 
@@ -55,14 +54,16 @@ def concerns(actor: Actor, now: datetime) -> list[Concern]:
 
     def approval(row: Any) -> Item:
         detail = f"Asked {_ago(row.created_at, now)}. Expires in {timeuntil(row.expires_at, now, depth=1)}."
-        return Item(_name(row, row.run), detail, _url(row))
+        return Item(_name(row, row.run), detail, links.to_row(row))
 
     def delivery(row: Any) -> Item:
-        return Item(_name(row, row.run), "Ask the recipient, then say whether it arrived.", _url(row))
+        return Item(_name(row, row.run), "Ask the recipient, then say whether it arrived.", links.to_row(row))
 
     def failure(row: Any) -> Item:
         why = Truncator(row.error).chars(140) if row.error and actor.may(Right.READ_CONTENT) else ""
-        return Item(_name(row, row), f"{_ago(row.finished_at, now)}: {why or row.get_outcome_display()}", _url(row))
+        return Item(
+            _name(row, row), f"{_ago(row.finished_at, now)}: {why or row.get_outcome_display()}", links.to_row(row)
+        )
 
     def schedules(state: str, title: str, tone: str, listed: str = "attention") -> Concern | None:
         rows = Schedule.objects.filter(NEEDS_ATTENTION[state], organization=organization).order_by("-pk")
@@ -99,7 +100,7 @@ def _concern(title: str, tone: str, rows: QuerySet, describe: Callable[[Any], It
     if not (count := _count(rows)):
         return None
     items = [describe(row) for row in rows[:MOST_SHOWN]]
-    everything = reverse(admin_urlname(rows.model._meta, "changelist")) + query
+    everything = links.to_model(rows.model) + query
     return Concern(title, tone, count, items, "" if count == str(len(items)) else everything)
 
 
@@ -125,15 +126,11 @@ def _name(row: Any, run: Run) -> str:
 
 
 def _schedule(schedule: Schedule) -> Item:
-    return Item(schedule.name, standing.of(schedule).sentence, _url(schedule))
+    return Item(schedule.name, standing.of(schedule).sentence, links.to_row(schedule))
 
 
 def _alert(alert: Alert) -> Item:
     return Item(alert.get_kind_display(), alert.summary, alert.path)
-
-
-def _url(row: Any) -> str:
-    return reverse(admin_urlname(row._meta, "change"), args=[row.pk])
 
 
 def _ago(instant: datetime, now: datetime) -> str:

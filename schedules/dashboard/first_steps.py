@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.db.models import QuerySet
-from django.urls import reverse
 
 from ledger.models import Budget
 from schedules.models import Schedule
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.alerts.models import AlertChannel
+from synapse.web.admin import links
 from workflows.models import Connection, Workflow
 
 
@@ -27,7 +26,7 @@ def of(actor: Actor) -> list[Step]:
         return []
 
     def step(title: str, why: str, rows: QuerySet, right: Right, page: str = "add") -> Step:
-        url = reverse(admin_urlname(rows.model._meta, page))
+        url = links.to_model(rows.model, page)
         return Step(title, why, rows.filter(organization=actor.organization).exists(), url if actor.may(right) else "")
 
     published = Workflow.objects.exclude(latest_version=None)

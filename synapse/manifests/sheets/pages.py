@@ -2,12 +2,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.core import signing
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import URLPattern, reverse
+from django.urls import URLPattern
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from synapse.accounts.roles import Right
@@ -16,6 +15,7 @@ from synapse.manifests.applying import Result
 from synapse.manifests.entries import Refused
 from synapse.manifests.sheets import importing, rows, tables
 from synapse.web import downloads
+from synapse.web.admin import links
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 
@@ -80,7 +80,7 @@ class SheetAdmin(ScopedAdmin):
             messages.warning(request, "Something has changed since the preview. Look at it again.")
             return self._preview(request, form, text)
         messages.success(request, f"Imported: {diffs.summary(result)}")
-        return redirect(self._url("changelist"))
+        return redirect(links.to_model(self.model))
 
     def _load(self, request: HttpRequest, text: str, **how: Any) -> Result:
         return importing.load(actor_of(request), kinds.listed()[self.manifest_kind], text, **how)
@@ -94,12 +94,9 @@ class SheetAdmin(ScopedAdmin):
             "columns": ["key", *(name for name in kind.fields if name != "key")],
             "example": next((f"{name}.region" for name in rows.holds_names(kind) if name != "alerts"), ""),
             "max_rows": tables.MAX_ROWS,
-            "list_url": self._url("changelist"),
+            "list_url": links.to_model(self.model),
         }
         return render(request, "admin/sheets/import.html", {**self.admin_site.each_context(request), **context, **more})
 
     def _salt(self, request: HttpRequest) -> str:
         return f"{request.path} {actor_of(request).organization.pk}"
-
-    def _url(self, page: str) -> str:
-        return reverse(admin_urlname(self.opts, page))

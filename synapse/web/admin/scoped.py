@@ -4,13 +4,12 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.admin.templatetags.admin_urls import admin_urlname
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.forms import BaseForm, ModelForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from unfold.admin import ModelAdmin
 
 from synapse.accounts import changes
@@ -18,7 +17,7 @@ from synapse.accounts.models import Keyed, Owned
 from synapse.accounts.roles import Right
 from synapse.columns import ZoneField
 from synapse.errors import Conflict, message_of
-from synapse.web.admin import forms, navigation, operations
+from synapse.web.admin import forms, links, navigation, operations
 from synapse.web.admin.lists import ScopedRelatedFilter, UncountedPaginator
 from synapse.web.admin.membership import actor_of, is_member
 
@@ -177,7 +176,7 @@ class ScopedAdmin(ModelAdmin):
         )
 
     def url_of(self, row: models.Model, page: str = "change") -> str:
-        return reverse(admin_urlname(self.opts, page), args=[row.pk])
+        return links.to_model(self.model, page, row.pk)
 
     def page_context(self, request: HttpRequest, row: Any, **more: Any) -> dict[str, Any]:
         """For a page of one's own about a row. "admin/operation_buttons.html" shows its buttons."""
