@@ -121,7 +121,12 @@ class Claim:
 
     def _fence(self, *, lock_root: bool) -> None:
         run = self.run
-        params = {"id": run.pk, "attempt": run.attempt, "root": run.root_id, "worked": self.worked_seconds}
+        params: dict[str, Any] = {
+            "id": run.pk,
+            "attempt": run.attempt,
+            "root": run.root_id,
+            "worked": self.worked_seconds,
+        }
         with connection.cursor() as cursor:
             cursor.execute(_FENCE.format(_ROOT_FIRST if lock_root and run.root_id != run.pk else ""), params)
             row = cursor.fetchone()

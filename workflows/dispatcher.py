@@ -98,7 +98,7 @@ class Dispatcher:
             finally:
                 db.connection.close()
                 if gathered:
-                    self._gathered.append((claim, *gathered))
+                    self._gathered.append((claim, gathered[0]))
                 else:
                     self._held.discard(claim)
                 self.wake()
