@@ -25,8 +25,6 @@ GATHER = timedelta(minutes=10)
 SCHEDULED_LAPSE = timedelta(days=35)
 UNSCHEDULED_LAPSE = timedelta(days=1)
 
-# A workflow that another calls as a tool answers to its caller.
-_COUNTS = Q(rehearsal=False) & (Q(parent=None) | Q(version__fans_out=True))
 _SUSPICIOUS = Q(outcome=Run.Outcome.EMPTY, error_code="empty_despite_activity")
 _EMPTY = Q(outcome=Run.Outcome.EMPTY)
 
@@ -80,7 +78,11 @@ def _news(ending: Q, describe: Describe, now: datetime) -> list[Finding]:
     ready = unseen.exclude(subjects.gathering("parent", "finished_at", longest=GATHER, now=now)).order_by("finished_at")
     seen = list(ready.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:BATCH])
     Run.objects.filter(pk__in=seen).update(watched_attempt=F("attempt"))
-    runs = Run.objects.filter(_COUNTS, pk__in=seen).prefetch_related("workflow", "version", "tenant").order_by("pk")
+    runs = (
+        Run.objects.filter(pk__in=seen, rehearsal=False)
+        .prefetch_related("workflow", "version", "tenant")
+        .order_by("pk")
+    )
     newest = {f"{run.schedule_id or run.workflow_id}/{run.tenant_id or ''}": run for run in runs}
     wishes = preferences.of({run.schedule_id for run in newest.values()})
     return [
@@ -122,4 +124,4 @@ def _recovered(runs: QuerySet[Run], healthy: Q) -> Iterator[UUID]:
 
 def _completed() -> QuerySet[Run]:
     # A parent may name a tenant too, but only its child says how that tenant fared.
-    return Run.objects.filter(_COUNTS, status=Run.Status.COMPLETED).exclude(IS_PARENT & Q(tenant__isnull=False))
+    return Run.objects.filter(status=Run.Status.COMPLETED, rehearsal=False).exclude(IS_PARENT, tenant__isnull=False)
