@@ -3,11 +3,11 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.utils import timezone
-from tests.support.workflows import approve_all, work
 
 from synapse import ids
 from tests.support.accounts import make_member
 from tests.support.alerts import open_alerts, statuses, watch
+from tests.support.workflows import approve_all, work
 from workflows.models import Approval, Delivery, Run
 
 ASKS = """

@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from tests.support.workflows import approve_all, work
 
 from audit import seals
 from audit.models import Event
@@ -9,6 +8,7 @@ from synapse.errors import Conflict
 from synapse.web.models import Answer
 from tests.support.alerts import watch
 from tests.support.http import Reply
+from tests.support.workflows import approve_all, work
 from workflows import retention, retries
 from workflows.models import Approval, Checkpoint, Delivery, Run, RunPayload
 

@@ -101,7 +101,12 @@ def test_every_tenant_gets_one_digest_a_local_day(transactional_db, api, clock, 
     [failed] = Run.objects.filter(status="failed")
     tries = [each for each in http_server.requests if each.headers["Authorization"].endswith(f"-{revoked.key}")]
     watch()
-    assert (failed.tenant, failed.parent.outcome, len(tries), len(open_alerts("run_failed"))) == (revoked, "partial", 3, 1)
+    assert (failed.tenant, failed.parent.outcome, len(tries), len(open_alerts("run_failed"))) == (
+        revoked,
+        "partial",
+        3,
+        1,
+    )
 
     api.put(f"/api/v1/connections/helpdesk/credentials/tenant/{revoked.key}/", {"secret": "token-of-t1-renewed"})
     assert api.post(f"/api/v1/runs/{failed.parent_id}/retry/").status_code == 200
