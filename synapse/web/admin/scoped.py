@@ -119,7 +119,16 @@ class ScopedAdmin(ModelAdmin):
 
         return ScopedForm
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        row = super().get_object(request, object_id, from_field)
+        if not (isinstance(row, Keyed) and vars(request).get("saving")):
+            return row
+        # Read again under its lock, or the save would undo a change being made now, such as an erasure.
+        list(self.model._base_manager.select_for_update(no_key=True).filter(pk=row.pk).values("pk"))
+        return super().get_object(request, object_id, from_field)
+
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        vars(request)["saving"] = request.method == "POST"
         try:
             return super().changeform_view(request, *args, **kwargs)
         except (ValidationError, Conflict) as refusal:
