@@ -29,6 +29,10 @@ param encryptionKeys string
 @secure()
 param redisUrl string = ''
 
+@description('Further environment variables, such as EMAIL_URL or SYNAPSE_METRICS_TOKEN. Each is stored as a secret.')
+@secure()
+param settings object = {}
+
 @description('The host name people use, if not the one Azure gives the web app.')
 param hostName string = ''
 
@@ -49,13 +53,16 @@ var host = empty(hostName) ? '${name}-web.${environment.properties.defaultDomain
 var identity = { type: 'UserAssigned', userAssignedIdentities: { '${identityId}': {} } }
 var registries = [{ server: split(image, '/')[0], identity: identityId }]
 
+var further = map(items(settings), each => { variable: each.key, secret: toLower(replace(each.key, '_', '-')), value: string(each.value) })
+
 var secrets = concat(
   [
     { name: 'database-url', value: databaseUrl }
     { name: 'secret-key', value: secretKey }
     { name: 'encryption-keys', value: encryptionKeys }
   ],
-  empty(redisUrl) ? [] : [{ name: 'redis-url', value: redisUrl }]
+  empty(redisUrl) ? [] : [{ name: 'redis-url', value: redisUrl }],
+  map(further, each => { name: each.secret, value: each.value })
 )
 
 var env = concat(
@@ -67,7 +74,8 @@ var env = concat(
     { name: 'ALLOWED_HOSTS', value: host }
   ],
   empty(redisUrl) ? [] : [{ name: 'REDIS_URL', secretRef: 'redis-url' }],
-  empty(privateNetworks) ? [] : [{ name: 'SYNAPSE_PRIVATE_NETWORKS', value: privateNetworks }]
+  empty(privateNetworks) ? [] : [{ name: 'SYNAPSE_PRIVATE_NETWORKS', value: privateNetworks }],
+  map(further, each => { name: each.variable, secretRef: each.secret })
 )
 
 var small = { cpu: json('0.5'), memory: '1Gi' }
