@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
@@ -128,12 +128,10 @@ class ScheduleAdmin(SheetAdmin):
 
     def _guarded(self, page: Page, right: Right = Right.OPERATE) -> Page:
         def view(request: HttpRequest, object_id: str | None = None) -> HttpResponse:
+            if object_id is not None:
+                return page(self, request, self.find(request, object_id, right))
             actor_of(request).require(right)
-            if object_id is None:
-                return page(self, request)
-            if schedule := self.get_object(request, object_id):
-                return page(self, request, schedule)
-            raise Http404
+            return page(self, request)
 
         return view
 

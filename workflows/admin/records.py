@@ -154,12 +154,6 @@ class RecordAdmin(ScopedAdmin):
     @abstractmethod
     def row_page(self, request: HttpRequest, row: Any) -> HttpResponse: ...
 
-    def find(self, request: HttpRequest, object_id: str, right: Right = Right.READ) -> Any:
-        actor_of(request).require(right)
-        if row := self.get_object(request, object_id):
-            return row
-        raise Http404
-
     def page(self, request: HttpRequest, row: Any, template: str, **context: Any) -> HttpResponse:
         context = self.page_context(request, row, sees_content=actor_of(request).may(Right.READ_CONTENT), **context)
         response = render(request, f"admin/workflows/{template}.html", context)

@@ -6,9 +6,9 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, reverse
 from django.utils.decorators import method_decorator
@@ -81,7 +81,7 @@ class WorkflowAdmin(ScopedAdmin):
         actor = actor_of(request)
         if object_id is None or request.method == "POST":
             actor.require(Right.AUTHOR)
-        workflow = self._find(request, object_id) if object_id else Workflow(organization=actor.organization)
+        workflow = self.find(request, object_id) if object_id else Workflow(organization=actor.organization)
         starter = starters.ALL.get(request.GET.get("starter", ""), starters.ALL["blank"])
         initial = {"key": workflow.key, "draft": workflow.draft if object_id else starter.text}
         form = EditorForm(request.POST if request.method == "POST" else None, initial=initial)
@@ -113,7 +113,7 @@ class WorkflowAdmin(ScopedAdmin):
         return JsonResponse({"faults": [asdict(fault) for fault in faults]})
 
     def version_view(self, request: HttpRequest, object_id: str, number: int) -> HttpResponse:
-        actor, workflow = actor_of(request), self._find(request, object_id)
+        actor, workflow = actor_of(request), self.find(request, object_id)
         version = get_object_or_404(workflow.versions, number=number)
         refusals = []
         if request.method == "POST":
@@ -140,14 +140,7 @@ class WorkflowAdmin(ScopedAdmin):
         return render(request, "admin/workflows/workflow/version.html", self.page_context(request, workflow, **context))
 
     def start_view(self, request: HttpRequest, object_id: str, *, rehearsal: bool) -> HttpResponse:
-        return start_page.view(self, request, self._find(request, object_id), rehearsal=rehearsal)
-
-    def _find(self, request: HttpRequest, object_id: str) -> Workflow:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        if workflow := self.get_object(request, object_id):
-            return workflow
-        raise Http404
+        return start_page.view(self, request, self.find(request, object_id), rehearsal=rehearsal)
 
     def _save(self, request: HttpRequest, workflow: Workflow, form: EditorForm) -> bool:
         actor, typed = actor_of(request), form.cleaned_data

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from synapse.accounts.roles import Right
@@ -57,10 +57,7 @@ def of(model_admin: object) -> dict[str, Operation]:
 
 def view(model_admin: Any, name: str, request: HttpRequest, object_id: str) -> HttpResponse:
     actor, chosen = actor_of(request), of(model_admin)[name]
-    actor.require(chosen.right)
-    row = model_admin.get_object(request, object_id)
-    if row is None:
-        raise Http404
+    row = model_admin.find(request, object_id, chosen.right)
     form = (chosen.form or forms.Form)(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:

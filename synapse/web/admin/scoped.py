@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.forms import BaseForm, ModelForm
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from unfold.admin import ModelAdmin
@@ -183,6 +183,13 @@ class ScopedAdmin(ModelAdmin):
         return path(
             pattern, self.admin_site.admin_view(view), name=f"{self.opts.app_label}_{self.opts.model_name}_{name}"
         )
+
+    def find(self, request: HttpRequest, object_id: str, right: Right | None = None) -> Any:
+        """The row of a further page, for a member with this right or, by default, the right to read."""
+        actor_of(request).require(right or self.read_right)
+        if row := self.get_object(request, object_id):
+            return row
+        raise Http404
 
     def url_of(self, row: models.Model, page: str = "change") -> str:
         return links.to_model(self.model, page, row.pk)
