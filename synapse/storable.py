@@ -24,3 +24,8 @@ def check(value: Any, depth: int = 0) -> None:
     if isinstance(value, list):
         for item in value:
             check(item, depth + 1)
+
+
+def text(text: str) -> str:
+    """For text that must be kept whatever it holds: each character that cannot be is replaced."""
+    return UNSTORABLE.sub("\ufffd", text)

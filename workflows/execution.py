@@ -9,11 +9,10 @@ from typing import Any, Self
 from django import db
 from django.core.exceptions import ValidationError
 
-from synapse import clock, durations
+from synapse import clock, durations, storable
 from synapse.accounts.models import EndUser, Tenant
 from synapse.errors import Conflict
 from synapse.outbound import OutboundError
-from synapse.outbound.redaction import Redactor
 from workflows import backoff
 from workflows.claims import Claim
 from workflows.definition import Definition
@@ -117,7 +116,7 @@ class Execution:
 
     def _save(self, entry: Checkpoint, status: Checkpoint.Status) -> None:
         entry.status = status
-        entry.error = storable(entry.error)
+        entry.error = storable.text(entry.error)
         entry.finished_at = None if status == Checkpoint.Status.WAITING else clock.now()
         if self._can_wait_for_the_end(entry):
             self.last_step = entry
@@ -136,7 +135,3 @@ def failure_from(error: OutboundError | TemplateError | ValidationError | Confli
     if isinstance(error, ValidationError):
         return StepFailed(" ".join(error.messages), code="invalid")
     return StepFailed(error.message, code=error.code)
-
-
-def storable(message: str) -> str:
-    return Redactor(()).text(message)

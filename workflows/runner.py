@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from django import db
 from django.core.exceptions import ValidationError
 
+from synapse import storable
 from workflows import claims, contexts, identity, steps, templating
 from workflows.claims import Claim
 from workflows.completions import Completion
-from workflows.execution import Context, Execution, failure_from, storable
+from workflows.execution import Context, Execution, failure_from
 from workflows.fan_out import children, parents
 from workflows.interruptions import HandBack, LeaseLost, StepFailed, Suspend
 from workflows.models import Checkpoint, Run
@@ -104,4 +105,4 @@ def _had_nothing_to_send(execution: Execution, context: Context) -> bool:
 
 
 def _fail(claim: Claim, failure: StepFailed) -> None:
-    claims.finish(claim, failure.outcome, error=storable(failure.message), code=failure.code)
+    claims.finish(claim, failure.outcome, error=storable.text(failure.message), code=failure.code)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from synapse.storable import UNSTORABLE
+from synapse import storable
 
 MASK = "[redacted]"
 # Masking a shorter secret would garble ordinary words and numbers, and so give the secret away.
@@ -22,7 +22,7 @@ class Redactor:
     def text(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
-        return UNSTORABLE.sub("\ufffd", text)
+        return storable.text(text)
 
     def value(self, value: Any) -> Any:
         """Redact every string of a JSON value, keys too."""

@@ -5,7 +5,8 @@ from typing import Any
 from django.contrib.postgres.search import SearchHeadline, SearchQuery, SearchRank
 from django.db.models import F, Q, QuerySet
 
-from workflows.execution import Execution, storable
+from synapse import storable
+from workflows.execution import Execution
 from workflows.llm.messages import ToolDefinition
 from workflows.models import Document
 from workflows.models.knowledge import LANGUAGE
@@ -25,7 +26,7 @@ SEARCH = ToolDefinition(
 
 
 def search(execution: Execution, *, query: str) -> dict[str, Any]:
-    words = SearchQuery(storable(query), config=LANGUAGE, search_type="websearch")
+    words = SearchQuery(storable.text(query), config=LANGUAGE, search_type="websearch")
     matching = _readable(execution).filter(words=words)
     passages = SearchHeadline(
         "content", words, config=LANGUAGE, start_sel="", stop_sel="", max_fragments=3, min_words=30, max_words=80

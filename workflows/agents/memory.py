@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db.models import Q
 
-from synapse import clock
-from workflows.execution import Execution, storable
+from synapse import clock, storable
+from workflows.execution import Execution
 from workflows.interruptions import StepFailed
 from workflows.llm.messages import ToolDefinition
 from workflows.models import Memory
@@ -40,7 +40,7 @@ RECALL = ToolDefinition(
 def remember(execution: Execution, *, key: str, value: str) -> dict[str, Any]:
     if execution.run.rehearsal:
         return {"remembered": key}
-    owner, stored_key = _owner(execution), storable(key)
+    owner, stored_key = _owner(execution), storable.text(key)
     notes = Memory.objects.filter(**owner)
     with execution.claim.fenced():
         execution.claim.stop_if_asked()  # An erasure asks first, so that nothing is kept after it.
@@ -49,14 +49,14 @@ def remember(execution: Execution, *, key: str, value: str) -> dict[str, Any]:
         elif notes.exclude(key=stored_key).count() >= MAX_ENTRIES:
             raise StepFailed(f"This memory is full: it holds {MAX_ENTRIES:,} notes.", code="memory_full")
         else:
-            values = {"value": storable(value), "updated_at": clock.now()}
+            values = {"value": storable.text(value), "updated_at": clock.now()}
             Memory.objects.update_or_create(**owner, key=stored_key, defaults=values)
     return {"remembered": key}
 
 
 def recall(execution: Execution, *, query: str = "") -> dict[str, Any]:
     notes = Memory.objects.filter(**_owner(execution))
-    for word in storable(query).split():
+    for word in storable.text(query).split():
         notes = notes.filter(Q(key__icontains=word) | Q(value__icontains=word))
     newest = notes.order_by("-updated_at", "-pk")[:MOST_RECALLED]
     return {
