@@ -27,7 +27,7 @@ class SpendQuerySerializer(Serializer):
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(
-            {name: value for name, value in data.items() if name not in ("format", "page_size", "offset")}
+            {name: value for name, value in data.items() if name not in ("format", "page_size", "cursor")}
         )
 
 

@@ -50,12 +50,19 @@ def test_it_narrows_by_days_and_subjects(api, january):
 
 def test_long_statements_come_in_pages(api, january):
     first = api.get(f"{URL}?group_by=tenant&page_size=2").json()
+    second = api.get(first["next"]).json()
 
-    assert [line["key"] for line in api.get(first["next"]).json()["results"]] == [None]
+    assert ([line["key"] for line in second["results"]], second["next"]) == ([None], None)
+    assert api.get(second["previous"]).json() == first
+    assert set(first) == set(api.get("/api/v1/budgets/").json())
 
 
 @pytest.mark.parametrize(
-    "query", ["group_by=colour", "start=2027-02-01&end=2027-01-01", "tenant=nobody", "tenant=*", "tennant=north"]
+    "query",
+    [
+        *("group_by=colour", "start=2027-02-01&end=2027-01-01", "tenant=nobody", "tenant=*", "tennant=north"),
+        *("page_size=none", "cursor=bz0tMQ=="),
+    ],
 )
 def test_a_bad_question_is_refused(api, query):
     assert api.get(f"{URL}?{query}").status_code == 400
