@@ -32,8 +32,10 @@ def run(single_pass: Callable[[], object], *, every: timedelta | None) -> None:
             next_start = time.monotonic() + every.total_seconds()
             try:
                 single_pass()
-            except db.Error:
-                logger.exception("A pass failed in the database. The next one will reconnect.")
+            except db.Error as error:
+                is_outage = isinstance(error, db.OperationalError | db.InterfaceError)
+                message = "A pass failed in the database (%s). The next one will reconnect."
+                logger.error(message, type(error).__name__, exc_info=not is_outage)
                 db.connections.close_all()
             if stop_requested(max(0, next_start - time.monotonic())):
                 return

@@ -33,7 +33,7 @@ def test_a_signal_ends_the_loop_after_the_current_pass(stop):
     assert signal.getsignal(stop) == handler
 
 
-def test_the_pass_after_a_lost_connection_reconnects(transactional_db):
+def test_the_pass_after_a_lost_connection_reconnects(transactional_db, caplog):
     queries, answers = ["select pg_terminate_backend(pg_backend_pid())", "select 1"], []
 
     def single_pass():
@@ -46,6 +46,7 @@ def test_the_pass_after_a_lost_connection_reconnects(transactional_db):
     periodic.run(single_pass, every=OFTEN)
 
     assert answers == [(1,)]
+    assert [bool(each.exc_info) for each in caplog.records if each.name == periodic.__name__] == [False]
 
 
 @pytest.mark.parametrize(("typed", "advice"), [("0s", "shortest interval"), ("often", "a whole number and a unit")])
