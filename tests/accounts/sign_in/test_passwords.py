@@ -1,3 +1,5 @@
+import pytest
+from django.core.management import CommandError, call_command
 from django.test import Client
 
 from tests.support.accounts import PASSWORD
@@ -54,3 +56,32 @@ def test_a_change_needs_the_old_password_and_a_strong_new_one(admin_as, api):
 
     assert viewer.get("/admin/").status_code == 200
     assert len(api.get("/api/v1/audit-events/?action=user.password_changed").json()["results"]) == 1
+
+
+def change_by_command(monkeypatch, email, *typed):
+    answers = iter(typed)
+    monkeypatch.setattr("synapse.accounts.management.commands.changepassword.getpass", lambda prompt: next(answers))
+    call_command("changepassword", email)
+
+
+def test_the_command_sets_a_password_and_says_so_in_the_trail(member, client, api, monkeypatch):
+    change_by_command(monkeypatch, "Admin@Example.com", *NEW.values())
+
+    [event] = api.get("/api/v1/audit-events/?action=user.password_changed").json()["results"]
+    assert event["actor"] == "system:changepassword"
+    assert client.login(username="admin@example.com", password=NEW["new_password1"])
+
+
+@pytest.mark.parametrize(
+    ("email", "typed", "message"),
+    [
+        ("nobody@example.com", (), "Nobody has an account"),
+        ("admin@example.com", ("short", "short"), "too short"),
+        ("admin@example.com", ("a quiet green lantern", "a quiet green lamp"), "match"),
+    ],
+)
+def test_the_command_refuses_and_keeps_the_old_password(member, client, monkeypatch, email, typed, message):
+    with pytest.raises(CommandError, match=message):
+        change_by_command(monkeypatch, email, *typed)
+
+    assert client.login(username="admin@example.com", password=PASSWORD)
