@@ -1,23 +1,19 @@
 """One worker with 200 model calls in flight under one budget: `pytest tests/benchmarks/model_calls.py -s`."""
 
-import os
 import threading
 from pathlib import Path
 
 import pytest
 
 from ledger import reconciliation
+from tests.benchmarks.bench import memory_mb
+from tests.benchmarks.workers import cpu_seconds
 from tests.support.ledger import make_budget
 from tests.support.processes import wait_until
 from tests.support.provider import Say, make_model
 from workflows.models import Run
 
 CALLS = 200
-
-
-def cpu_seconds(process):
-    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def all_ended():
@@ -43,9 +39,8 @@ def test_two_hundred_calls_at_once(processes, organization, provider, publish, s
     everyone.wait()
     wait_until(all_ended, interval=0.5)
 
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{worker.pid}/status").read_text().splitlines())
     print(
-        f"\n{kind}: peak {int(status['VmHWM'].split()[0]) // 1024} MB, {files} open files, "
+        f"\n{kind}: peak {memory_mb(worker):.0f} MB, {files} open files, "
         f"{(cpu_seconds(worker) - warm) / CALLS * 1000:.0f} ms of CPU a run after {warm:.1f} s to start"
     )
     assert (Run.objects.filter(outcome="ok").count(), list(reconciliation.faults())) == (CALLS + 1, [])
