@@ -58,15 +58,23 @@ def test_long_statements_come_in_pages(api, january):
 
 
 @pytest.mark.parametrize(
-    "query",
-    [
-        *("group_by=colour", "start=2027-02-01&end=2027-01-01", "tenant=nobody", "tenant=*", "tennant=north"),
-        *("page_size=none", "cursor=bz0tMQ=="),
-    ],
+    "query", ["group_by=colour", "start=2027-02-01&end=2027-01-01", "tenant=nobody", "tenant=*", "tennant=north"]
 )
 def test_a_bad_question_is_refused(api, query):
     assert api.get(f"{URL}?{query}").status_code == 400
     assert api.get(f"{URL}?{query}&format=csv")["Content-Type"].startswith("application/problem+json")
+
+
+@pytest.mark.parametrize("query", ["page_size=none", "cursor=bz0tMQ=="])
+def test_a_bad_page_is_refused(api, query):
+    assert api.get(f"{URL}?{query}").status_code == 400
+
+
+def test_a_file_has_every_line_whatever_page_is_asked_for(api, january):
+    whole = api.get(f"{URL}?group_by=tenant&format=csv").content
+
+    assert len(whole.splitlines()) == 1 + 3
+    assert api.get(f"{URL}?group_by=tenant&format=csv&page_size=1").content == whole
 
 
 def test_a_viewer_cannot_list_end_users(api_as):
