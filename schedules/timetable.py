@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -52,9 +52,7 @@ class Timetable:
 
     def after(self, instant: datetime) -> datetime | None:
         """The first planned time strictly after `instant`."""
-        start, end = self._within_dates(math.floor(instant.timestamp()) + 1, END_OF_TIME)
-        batch = next(self._batches(start, min(end, start + HORIZON)), None)
-        return batch.at(0) if batch else None
+        return _first_from(self, math.floor(instant.timestamp()) + 1, working=False)
 
     def before(self, instant: datetime) -> datetime | None:
         """The last planned time strictly before `instant`."""
@@ -80,9 +78,7 @@ class Timetable:
 
     def next_working(self, instant: datetime) -> datetime | None:
         """The first planned time strictly after `instant` that is not on a day off."""
-        start, end = self._within_dates(math.floor(instant.timestamp()) + 1, END_OF_TIME)
-        batch = next(self._batches(start, min(end, start + HORIZON), working=True), None)
-        return batch.at(0) if batch else None
+        return _first_from(self, math.floor(instant.timestamp()) + 1, working=True)
 
     def previous_working(self, instant: datetime) -> datetime | None:
         """Where the window of a run at `instant` starts. It looks past `starts_at`: the first window is whole too."""
@@ -141,6 +137,13 @@ class Timetable:
             if day not in self.days_off:
                 return False
         return True
+
+
+@lru_cache(maxsize=64)  # One decision asks for the same time more than once.
+def _first_from(timetable: Timetable, second: int, *, working: bool) -> datetime | None:
+    start, end = timetable._within_dates(second, END_OF_TIME)
+    batch = next(timetable._batches(start, min(end, start + HORIZON), working=working), None)
+    return batch.at(0) if batch else None
 
 
 def _ceiling(instant: datetime) -> int:
