@@ -1001,9 +1001,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("status__in", ["waiting", "cancelled"])),
+                condition=models.Q(("status__in", ["waiting", "failed", "cancelled"])),
                 fields=["organization", "status", "id"],
-                name="run_waiting_or_cancelled",
+                name="run_by_rare_status",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("outcome__in", ["", "ok"]), _negated=True),
+                fields=["organization", "outcome", "id"],
+                name="run_by_rare_outcome",
             ),
         ),
         migrations.AddIndex(

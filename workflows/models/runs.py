@@ -113,12 +113,17 @@ class Run(models.Model):
             ),
             models.Index(fields=["organization", "id"], name="run_by_organization"),
             models.Index(fields=["schedule_id", "id"], name="run_by_schedule"),
-            # For the lists' filters. Neither adds an entry when a run is queued, claimed or completed.
+            # For the lists' filters. None adds an entry when a run is queued, is claimed or ends well.
             BrinIndex(fields=["created_at"], autosummarize=True, name="run_by_time"),
             models.Index(
                 fields=["organization", "status", "id"],
-                condition=Q(status__in=["waiting", "cancelled"]),
-                name="run_waiting_or_cancelled",
+                condition=Q(status__in=["waiting", "failed", "cancelled"]),
+                name="run_by_rare_status",
+            ),
+            models.Index(
+                fields=["organization", "outcome", "id"],
+                condition=~Q(outcome__in=["", "ok"]),
+                name="run_by_rare_outcome",
             ),
             models.Index(
                 fields=["parent", "status", "runnable_at"], condition=Q(parent__isnull=False), name="run_by_parent"

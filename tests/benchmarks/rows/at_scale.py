@@ -26,12 +26,13 @@ PAGES = (
     "/api/v1/runs/",
     "/api/v1/runs/?status=failed",
     "/api/v1/runs/?status=waiting",
+    "/api/v1/runs/?outcome=partial",
     "/api/v1/runs/?since=2100-01-01T00:00:00Z",
     "/api/v1/runs/?schedule={schedule}",
     "/api/v1/audit-events/",
 )
 # No index answers these, and they match nothing, so each reads a whole table.
-SEARCHES = ("/admin/schedules/schedule/?q=nothing", "/api/v1/runs/?status=queued", "/api/v1/runs/?outcome=partial")
+SEARCHES = ("/admin/schedules/schedule/?q=nothing", "/api/v1/runs/?status=queued")
 
 
 def median_ms(work, times):
@@ -116,7 +117,7 @@ def visit_pages(organization):
             response = (api if page.startswith("/api/") else browser).get(page.format(schedule=schedule))
             assert response.status_code == 200, (page, response.status_code)
 
-        yield page, "ms", median_ms(get, 3)
+        yield page, "ms", median_ms(get, 5)
         with CaptureQueriesContext(connection) as queries:
             get()
         yield page, "queries", len(queries)
