@@ -43,3 +43,8 @@ def test_a_taken_key_is_refused(db):
 
     with pytest.raises(CommandError, match="already exists"):
         bootstrap()
+
+
+def test_djangos_createsuperuser_points_to_bootstrap():
+    with pytest.raises(CommandError, match="bootstrap --organization KEY"):
+        call_command("createsuperuser")
