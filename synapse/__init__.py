@@ -2,5 +2,7 @@
 
 import zoneinfo
 
+__version__ = "0.1.0"
+
 # Zone rules come from the pinned tzdata package alone; the system's files may be older.
 zoneinfo.reset_tzpath([])

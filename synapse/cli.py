@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from synapse import secret_keys
+from synapse import __version__, secret_keys
 
 # These make the keys, or neither sign nor decrypt anything.
 KEYLESS = {"up", "generate_keys", "help", "version", "check", "migrate", "makemigrations"}
@@ -22,10 +22,15 @@ CONNECT_SECONDS = 5
 
 
 def main() -> None:
+    if sys.argv[1:] in (["version"], ["--version"]):  # Django would answer with its own.
+        sys.stdout.write(f"{__version__}\n")
+        return
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "synapse.settings")
     try:
         if _needs_keys(sys.argv[1:]):
             secret_keys.require()
+        if _needs_database(sys.argv[1:]) and db.connection.vendor != "postgresql":
+            sys.exit(_no_database())
         if _needs_database_at_once(sys.argv[1:]):
             _reach_database()
         execute_from_command_line()
@@ -33,13 +38,15 @@ def main() -> None:
         _reach_database()
         sys.exit(f"The database could not finish this command: {_first_line(error)}")
     except ImproperlyConfigured as error:
-        if "DATABASES" not in str(error):
-            sys.exit(str(error))
-        sys.exit(f"No database: set DATABASE_URL, or SYNAPSE_HOME (now {settings.SYNAPSE_HOME}) to where `up` ran.")
+        sys.exit(_no_database() if "DATABASES" in str(error) else str(error))
 
 
 def _needs_keys(arguments: list[str]) -> bool:
     return bool(arguments) and arguments[0] not in KEYLESS and not _asks_for_help(arguments)
+
+
+def _needs_database(arguments: list[str]) -> bool:
+    return bool(arguments) and arguments[0] in ONE_PASS | {"web", "worker"} and not _asks_for_help(arguments)
 
 
 def _needs_database_at_once(arguments: list[str]) -> bool:
@@ -64,6 +71,10 @@ def _reach_database() -> None:
             f"Cannot reach the database {where}: {_first_line(error)}\n"
             "Start PostgreSQL (`synapse up` starts the embedded one), or correct DATABASE_URL."
         )
+
+
+def _no_database() -> str:
+    return f"No database: set DATABASE_URL, or SYNAPSE_HOME (now {settings.SYNAPSE_HOME}) to where `up` ran."
 
 
 def _first_line(error: Exception) -> str:

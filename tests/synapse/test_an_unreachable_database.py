@@ -27,6 +27,14 @@ def test_a_command_says_where_it_looked_and_what_to_do(processes, closed_port):
     assert "planted-password" not in tick.output
 
 
+@pytest.mark.parametrize("command", ["migrate", "web", "worker"])
+def test_a_command_with_no_database_at_all_says_what_to_set(processes, tmp_path, command):
+    process = processes.start(command, env={"DATABASE_URL": None, "SYNAPSE_HOME": tmp_path})
+
+    assert process.finish() == 1
+    assert process.output.startswith("No database: set DATABASE_URL")
+
+
 def test_a_wrong_password_is_named(processes, database_url, postgres_server):
     check = processes.start("audit_verify", env={"DATABASE_URL": database_url.replace(postgres_server.password, "x")})
 
