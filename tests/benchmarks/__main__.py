@@ -22,7 +22,9 @@ def main():
         importlib.import_module(f"{rows.__name__}.{module.name}")
     known = [name for name in rows.ORDER if name in rows.REGISTRY]
     parser = argparse.ArgumentParser(prog="make benchmark", description="Measure Synapse beside its peers.")
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"Any of {', '.join(known)}. Default: all.")
+    usual = [name for name in known if name not in rows.ON_REQUEST]
+    choices = f"Any of {', '.join(known)}. Default: all but {', '.join(rows.ON_REQUEST)}."
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=choices)
     parser.add_argument("--repeat", type=int, default=3, help="Trials of each measurement. The median counts.")
     parser.add_argument("--scale", type=float, default=1, help="Multiply every size, such as 0.1 for a quick look.")
     parser.add_argument("--peers", type=Path, help="The peers' virtual environment. Without it they are left out.")
@@ -39,7 +41,7 @@ def main():
     options.out.mkdir(parents=True, exist_ok=True)
     with bench.running(options.repeat, options.scale, options.peers) as running:
         results = {"machine": report.machine(running), "scale": options.scale, "repeat": options.repeat, "rows": {}}
-        for name in options.rows or known:
+        for name in options.rows or usual:
             running.say(f"== {name}")
             results["rows"][name] = rows.measure(name, running)
             (options.out / "results.json").write_text(json.dumps(results, indent=2) + "\n")

@@ -52,10 +52,10 @@ def enqueue(version, count):
     queue.enqueue_many([queue.NewRun(ids.new(), *same, ids.new(), inputs={"key": key}) for key in range(count)])
 
 
-def wait_for_completion(count, *, interval=0.03, meanwhile=lambda: None):
+def wait_for_completion(count, *, interval=0.03, timeout=600, meanwhile=lambda: None):
     """Return the time at which this connection saw the last run end. All `count` must have completed."""
     active = Run.objects.filter(status__in=Run.ACTIVE, parent=None)
-    wait_until(lambda: meanwhile() or not active.exists(), interval=interval, timeout=600)
+    wait_until(lambda: meanwhile() or not active.exists(), interval=interval, timeout=timeout)
     seen_at = clock.now()
     assert Run.objects.filter(outcome="ok").count() == count, set(Run.objects.values_list("status", "error"))
     return seen_at

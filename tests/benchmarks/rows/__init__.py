@@ -11,8 +11,9 @@ from dataclasses import asdict, dataclass, field
 ORDER = (
     *("burst", "distinct", "large", "idle", "deferred"),
     *("throughput", "latency", "waiting", "fan_out"),
-    *("lists", "steady"),
+    *("lists", "steady", "million"),
 )
+ON_REQUEST = ("million",)
 REGISTRY = {}
 
 
