@@ -16,8 +16,9 @@ run: $(VENV)/installed $(if $(DATABASE_URL),,postgres)
 	@exec $(BIN)/python manage.py up --demo $(if $(PORT),--port $(PORT))
 
 # make test ARGS="tests/schedules -x"
+# Reordered by their number of tests, the long journeys would come last and leave a core idle.
 test: postgres
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 # make benchmark ARGS="burst idle --scale 0.1"
 benchmark: postgres $(PEERS_VENV)/installed
