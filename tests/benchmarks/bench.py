@@ -146,6 +146,17 @@ def sql(statement, parameters=None):
         return cursor.fetchone()[0] if cursor.description else None
 
 
+def seconds_of(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def bytes_written():
+    """The database's size, and all the WAL that the server has written."""
+    return sql("SELECT pg_database_size(current_database())"), int(sql("SELECT pg_current_wal_lsn() - '0/0'"))
+
+
 def memory_mb(process, *, peak=True):
     """A live process's resident memory: the most it has had, or what it has now."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())

@@ -1,13 +1,12 @@
 """What a watchdog pass costs beside a million runs: `pytest tests/benchmarks/watchdog.py -s`."""
 
-import time
-
 from django.conf import settings
 from django.db import connection
 from django.utils.module_loading import import_string
 
 from audit import seals
 from synapse.alerts import findings
+from tests.benchmarks.bench import seconds_of
 from tests.support.alerts import open_alerts
 from tests.support.ticking import many_enabled
 
@@ -34,9 +33,7 @@ HISTORY = f"""
 
 
 def timed(label, work):
-    began = time.perf_counter()
-    work()
-    seconds = time.perf_counter() - began
+    seconds = seconds_of(work)
     print(f"{seconds * 1000:8.0f} ms  {label}")
     return seconds
 

@@ -1,7 +1,6 @@
 """What should cost the same however much the database holds. Sizes take turns, so that both meet the same noise."""
 
 import statistics
-import time
 
 from django.db import connection
 from django.test import Client
@@ -10,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from schedules import tick
 from schedules.models import Schedule
 from tests.benchmarks import seeds
+from tests.benchmarks.bench import seconds_of
 from tests.benchmarks.rows import Result, row
 from tests.support.accounts import api_client, make_member
 
@@ -38,12 +38,7 @@ SEARCHES = ("/admin/schedules/schedule/?q=nothing", "/api/v1/runs/?status=queued
 def median_ms(work, times):
     """After one call to warm caches."""
     work()
-    taken = []
-    for _ in range(times):
-        began = time.perf_counter()
-        work()
-        taken.append(1000 * (time.perf_counter() - began))
-    return statistics.median(taken)
+    return 1000 * statistics.median(seconds_of(work) for _ in range(times))
 
 
 @row(

@@ -5,7 +5,7 @@ import time
 from datetime import timedelta
 
 from tests.benchmarks import seeds
-from tests.benchmarks.bench import memory_mb, sql
+from tests.benchmarks.bench import bytes_written, memory_mb, sql
 from tests.benchmarks.rows import Result, row
 from tests.support.processes import wait_until
 
@@ -41,10 +41,10 @@ def synapse_burst(bench, count, *, distinct=False, review=False):
                 seeds.make_distinct(count, due)
                 assert sql("SELECT count(DISTINCT (cron, timezone)) FROM schedules_schedule") == count
             bench.settle()
-            before = sql("SELECT pg_database_size(current_database())"), sql("SELECT pg_current_wal_lsn()")
+            size_before, wal_before = bytes_written()
             figures = tick(processes, enqueued=count)
-            figures["bytes_each"] = (sql("SELECT pg_database_size(current_database())") - before[0]) / count
-            figures["wal_bytes_each"] = int(sql("SELECT pg_current_wal_lsn() - %s::pg_lsn", [before[1]])) / count
+            size, wal = bytes_written()
+            figures |= {"bytes_each": (size - size_before) / count, "wal_bytes_each": (wal - wal_before) / count}
             for written in ("workflows_run", "schedules_occurrence", "audit_event WHERE action = 'schedule.enqueued'"):
                 assert sql(f"SELECT count(*) FROM {written}") == count, written
             if review:

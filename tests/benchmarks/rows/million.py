@@ -1,6 +1,5 @@
 """A day of a million schedules, a stage at a time: the figures that docs/sizing.md works from."""
 
-import time
 from datetime import timedelta
 from unittest import mock
 
@@ -13,16 +12,8 @@ from synapse import clock
 from synapse.alerts import findings
 from synapse.alerts.models import Bookmark, Kind
 from tests.benchmarks import seeds, workers
-from tests.benchmarks.bench import memory_mb, sql
+from tests.benchmarks.bench import bytes_written, memory_mb, seconds_of
 from tests.benchmarks.rows import Result, at_scale, bursts, row
-
-_SIZE = "SELECT pg_database_size(current_database())"
-
-
-def timed(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def run_them(processes, count):
@@ -37,9 +28,7 @@ def run_them(processes, count):
 
 def watch_them(due):
     with mock.patch.object(clock, "now", lambda: due + timedelta(hours=1)):
-        seconds = sum(
-            timed(lambda path=path: findings.apply(import_string(path))) for path in settings.WATCHDOG["checks"]
-        )
+        seconds = seconds_of(lambda: [findings.apply(import_string(path)) for path in settings.WATCHDOG["checks"]])
     reached = Bookmark.objects.get(name=Kind.RUNS_MISSING).after
     counted = Schedule.objects.filter(pk__lte=reached) if reached else Schedule.objects
     return {"checks_seconds": seconds, "counted": counted.count()}
@@ -49,17 +38,15 @@ def stages(bench, processes, count):
     due = seeds.this_minute()
     seeds.daily(processes.organization, count, due)
     bench.settle()
-    size, wal = sql(_SIZE), sql("SELECT pg_current_wal_lsn()")
-    yield {"schedule_bytes": size / count}
+    size_before, wal_before = bytes_written()
+    yield {"schedule_bytes": size_before / count}
     yield {f"tick_{name}": value for name, value in bursts.tick(processes, enqueued=count).items()}
     yield run_them(processes, count)
     yield {"review_seconds": bursts.tick(processes)["seconds"]}
-    yield {"events": seals.waiting(), "seal_seconds": timed(seals.seal_all)}
+    yield {"events": seals.waiting(), "seal_seconds": seconds_of(seals.seal_all)}
     yield watch_them(due)
-    yield {
-        "run_bytes": (sql(_SIZE) - size) / count,
-        "wal_bytes": int(sql("SELECT pg_current_wal_lsn() - %s::pg_lsn", [wal])) / count,
-    }
+    size, wal = bytes_written()
+    yield {"run_bytes": (size - size_before) / count, "wal_bytes": (wal - wal_before) / count}
     bench.settle()
     pages = {page: value for page, unit, value in at_scale.visit_pages(processes.organization) if unit == "ms"}
     yield {"dashboard_ms": pages["/admin/"], "page_ms": max(pages.values())}
