@@ -253,6 +253,7 @@ NAMES: dict[str, dict[str, str | Renamed]] = {
         "KINDS": "workflows.definition.grammar:bodies()",
     },
     "workflows.llm.turns": {"take": Renamed("workflows.llm.turns:ask", _ENTRY)},
+    "workflows.deliveries": {"prepare": "workflows.writes.preparing:prepare"},
     "workflows.steps": {"run": "workflows.steps.running:run", "MAX_ITEMS": "workflows.steps.items:MAX_ITEMS"},
     "workflows.steps.agent": {"run": Renamed("workflows.steps.agent:AgentStep().run", _ENTRY)},
     "workflows.steps.deliver": {

@@ -14,7 +14,7 @@ from workflows.engine import claims as worker
 from workflows.engine.interruptions import HandBack
 from workflows.models import Connection, Delivery
 from workflows.runs import queue
-from workflows.writes import deliveries
+from workflows.writes import deliveries, preparing
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -68,7 +68,7 @@ def begin_to_send(clock, organization, enabled, tick_at):
     tick_at("09:00")
     hook = Connection.objects.create(organization=organization, key="hook", kind="webhook")
     [claim] = worker.claim(1)
-    deliveries.prepare(claim, "send", hook, None, [("key", "someone", {})])
+    preparing.prepare(claim, "send", hook, None, [("key", "someone", {})])
     clock.set("10:00")
     return hourly, lambda: deliveries.begin(claim, hook, "key")
 

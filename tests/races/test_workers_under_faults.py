@@ -124,7 +124,7 @@ def test_a_worker_starts_and_drains_with_redis_down(processes, publish, start, r
 @pytest.mark.parametrize(
     ("point", "deduplicates", "copies", "status"),
     [
-        ("workflows.writes.deliveries.prepare", False, 1, "sent"),  # Before the row.
+        ("workflows.writes.preparing.prepare", False, 1, "sent"),  # Before the row.
         ("workflows.writes.deliveries.begin", False, 1, "sent"),  # After it.
         ("workflows.steps.deliver.DeliverStep.send", False, 0, "unknown"),  # Marked as sending, and never sent.
         ("workflows.writes.deliveries.record_sent", False, 1, "unknown"),  # After the reply.

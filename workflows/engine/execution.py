@@ -15,10 +15,10 @@ from synapse.errors import Conflict
 from synapse.formats import durations, exact, storable
 from synapse.outbound import OutboundError
 from workflows.definition import Definition
-from workflows.engine import backoff, checkpoints
+from workflows.engine import attempts, checkpoints
 from workflows.engine.claims import Claim
 from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.models import Checkpoint, Run, Version
+from workflows.models import Checkpoint, Version
 from workflows.templating import TemplateError
 
 Context = dict[str, Any]  # What templates see.
@@ -114,15 +114,7 @@ class Execution:
             return work(checkpoint)
         except OutboundError as error:
             self.check_wall_clock()
-            checkpoint.failures += 1
-            if not error.transient:
-                raise failure_from(error) from error
-            if checkpoint.failures >= backoff.MAX_ATTEMPTS:
-                raise StepFailed(f"{error.message} (tried {checkpoint.failures} times)", code=error.code) from error
-            checkpoint.error = error.message
-            raise Suspend(
-                Run.Wait.RETRY, until=backoff.next_attempt_at(checkpoint.failures, error.retry_after)
-            ) from error
+            raise attempts.after_failure(self, checkpoint, error) from error
         except (TemplateError, ValidationError, Conflict) as error:
             raise failure_from(error) from error
 

@@ -3,7 +3,6 @@
 This module decides each change, and `transitions.deliveries` stores it. `runs.end` closes what an ending run left open.
 """
 
-from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -17,10 +16,9 @@ from synapse.outbound import OutboundError
 from workflows.engine import backoff
 from workflows.engine.claims import WORKER, Claim
 from workflows.engine.interruptions import HandBack, Suspend
-from workflows.models import Approval, Connection, Delivery, Run
+from workflows.models import Connection, Delivery, Run
 from workflows.runs import runs
 from workflows.transitions.deliveries import move
-from workflows.writes import approvals, labels
 
 Status = Delivery.Status
 
@@ -40,34 +38,6 @@ class Resolution(models.TextChoices):
 class Sending(NamedTuple):
     delivery: Delivery  # As this send left it when it began.
     doubted_before: bool  # Whether an earlier send may have been accepted.
-
-
-def prepare(
-    claim: Claim,
-    step: str,
-    connection: Connection,
-    approval: Approval | None,
-    writes: Iterable[tuple[str, str, Any]],
-) -> None:
-    """Commit a row for each (key, to, content).
-
-    A key that certainly was not sent is tried again if it was another run's, or if it has not failed since a retry.
-    One that a person gave up is left as it is.
-    """
-    with claim.fenced(lock_root=True):
-        claim.stop_if_asked()
-        for key, to, content in sorted(writes, key=lambda write: write[0]):
-            values = {"run": claim.run, "step": step, "connection": connection, "approval": approval, "to": to}
-            values |= {"content": content, "content_hash": approvals.hash_of({"to": to, "content": content})}
-            values |= {"subject": labels.subject_of(content), "address": labels.address_of(connection)}
-            defaults = {**values, "organization_id": claim.run.organization_id, "created_at": clock.now()}
-            row, created = Delivery.objects.select_for_update(no_key=True).get_or_create(key=key, defaults=defaults)
-            if not created and row.run_id == claim.run.pk and row.status == Status.PENDING:
-                Delivery.objects.filter(pk=row.pk).update(**values)
-            elif (
-                row.status == Status.FAILED and not row.given_up_at and (not row.failures or row.run_id != claim.run.pk)
-            ):
-                move(row, Status.PENDING, by=WORKER, **values, failures=0, error="")
 
 
 def begin(claim: Claim, connection: Connection, key: str) -> Sending | None:

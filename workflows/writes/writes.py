@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from synapse import clock
-from synapse.outbound import Endpoint, OutboundError, kinds
-from synapse.outbound.deadline import Deadline
+from synapse.outbound import Endpoint
 from workflows import templating
 from workflows.definition import Step
-from workflows.engine import backoff
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Connection, Delivery, Run, Withholding
-from workflows.writes import approvals, calls, deliveries, pacing
+from workflows.writes import approvals, deliveries, preparing, sending
 
 Status = Delivery.Status
 
@@ -110,8 +108,8 @@ def make(
             approval = approvals.require(
                 execution, checkpoint, content, terms=step.approval, connection=connection, delivery_keys=keys
             )
-        deliveries.prepare(execution.claim, checkpoint.name, connection, approval, unsent)
-        retry_times = [at for write in unsent if (at := _attempt(execution, checkpoint, connection, write, send))]
+        preparing.prepare(execution.claim, checkpoint.name, connection, approval, unsent)
+        retry_times = sending.send_all(execution, checkpoint, connection, unsent, send)
 
     by_key = {row.key: row for row in rows.defer("content")}
     checkpoint.details["deliveries"] = [str(row.pk) for row in by_key.values()]
@@ -139,33 +137,6 @@ def _note_withheld(run: Run, checkpoint: Checkpoint, rows: list[Delivery]) -> No
 def _is_passed_over(delivery: Delivery, run: Run) -> bool:
     """Whether it was given up in another run, or in this one before a retry."""
     return bool(delivery.given_up_at) and (delivery.run_id != run.pk or not delivery.failures)
-
-
-def _attempt(
-    execution: Execution, checkpoint: Checkpoint, connection: Connection, write: Write, send: Send
-) -> datetime | None:
-    """Send if the delivery's state allows it. Return when to try again, if it should be."""
-    execution.check_wall_clock()
-    with calls.through(execution, connection) as endpoint:
-        pacing.wait_turn(execution, endpoint, since=checkpoint.started_at)
-        # Started before the row's own deadline, so a worker that stalls here never sends after that has passed.
-        deadline = Deadline(deliveries.SEND_SECONDS)
-        sending = deliveries.begin(execution.claim, connection, write.key)
-        if sending is None:
-            return None
-        execution.release_database()
-        try:
-            if deadline.passed:
-                raise OutboundError("The worker stalled before it could send.", code="timeout", transient=True)
-            # An error that `send` did not foresee may have come after the write, so the delivery becomes unknown.
-            with kinds.guarded(endpoint, maybe_accepted=True):
-                result = send(endpoint, write, deadline.seconds_left)
-        except OutboundError as error:
-            delivery = deliveries.record_failure(sending, connection, calls.named(error, connection))
-            again = delivery.status == Status.PENDING
-            return backoff.next_attempt_at(delivery.failures, error.retry_after) if again else None
-        deliveries.record_sent(sending, result)
-        return None
 
 
 def _wait_or_fail(run: Run, rows: list[Delivery], retry_times: list[datetime]) -> None:
