@@ -46,6 +46,11 @@ class Claim:
     def worked_seconds(self) -> float:
         return self.run.worked_seconds + time.monotonic() - self._began
 
+    def rest(self, seconds: float) -> None:
+        """Wait in this thread for a moment, which does not count as working time."""
+        time.sleep(seconds)
+        self._began += seconds
+
     def still_held(self) -> QuerySet[Run]:
         """The run's row, or no row if this worker has lost it."""
         return Run.objects.filter(pk=self.run.pk, attempt=self.run.attempt, status=Run.Status.RUNNING)
@@ -130,7 +135,8 @@ served AS MATERIALIZED (
 )
 -- 3. Lease an equal share of the oldest due runs of each, skipping rows that someone else has locked.
 UPDATE workflows_run SET
-    status = 'running', waiting_for = '', runnable_at = NULL, attempt = attempt + 1,
+    status = 'running', runnable_at = NULL, attempt = attempt + 1,
+    waiting_for = '', waiting_detail = '', gate_id = NULL,
     lease_expires_at = clock_timestamp() + %(lease)s, started_at = coalesce(started_at, %(now)s)
 WHERE id = ANY (ARRAY(
     SELECT due.id FROM served o, LATERAL (
@@ -224,7 +230,8 @@ def suspend(held: Claim, wait: Suspend) -> None:
         if _end_if_asked_to_stop(held.still_held(), held.stop_requested):
             return
         if wait.still():
-            _release(held.still_held(), Run.Status.WAITING, wait.until, waiting_for=wait.waiting_for)
+            why = {"waiting_for": wait.waiting_for, "waiting_detail": wait.detail, "gate_id": wait.gate_id}
+            _release(held.still_held(), Run.Status.WAITING, wait.until, **why)
         else:
             _release(held.still_held(), Run.Status.QUEUED, clock.now())
         if held.run.parent_id:

@@ -24,12 +24,20 @@ class Suspend(Exception):
     """
 
     def __init__(
-        self, waiting_for: Run.Wait, *, until: datetime | None = None, still: Callable[[], bool] = lambda: True
+        self,
+        waiting_for: Run.Wait,
+        *,
+        until: datetime | None = None,
+        still: Callable[[], bool] = lambda: True,
+        detail: str = "",
+        gate_id: int | None = None,
     ) -> None:
         super().__init__(waiting_for)
         self.waiting_for = waiting_for
         self.until = until
         self.still = still
+        self.detail = detail  # For people. It is kept on the run's row, so it holds no content.
+        self.gate_id = gate_id  # The gate that calls the run when its turn comes.
 
 
 class HandBack(Exception):

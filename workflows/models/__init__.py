@@ -1,6 +1,7 @@
 """The tables of `workflows`. Import models from here."""
 
 from workflows.models.connections import Connection, Credential, LanguageModel, Scope, Tool
+from workflows.models.gates import Gate
 from workflows.models.knowledge import Document, Memory
 from workflows.models.runs import Checkpoint, Run, RunPayload
 from workflows.models.workflows import Version, Workflow
@@ -13,6 +14,7 @@ __all__ = [
     "Credential",
     "Delivery",
     "Document",
+    "Gate",
     "LanguageModel",
     "Memory",
     "Run",

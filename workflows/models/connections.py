@@ -59,6 +59,12 @@ class Connection(Keyed, HoldsSecret):
         help_text="The keys of the workflows that may use this connection. Empty allows all.",
     )
     max_concurrent_calls = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    max_calls_per_minute = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Calls are spread evenly, across all runs and credentials. A run waits for its turn.",
+    )
     revision = models.PositiveIntegerField(default=1, editable=False)  # An approval is bound to it.
 
     audited_values = (
@@ -69,6 +75,7 @@ class Connection(Keyed, HoldsSecret):
         "deduplicates_for",
         "allowed_workflows",
         "max_concurrent_calls",
+        "max_calls_per_minute",
         "revision",
     )
 

@@ -83,6 +83,8 @@ class Run(models.Model):
 
     status = models.TextField(choices=Status.choices, db_default="queued")
     waiting_for = models.TextField(choices=Wait.choices, db_default="")
+    waiting_detail = models.TextField(db_default="")  # The wait in words, with no content. Only while it is waiting.
+    gate_id = models.BigIntegerField(null=True)  # The gate in whose line it stands. Only while it is waiting.
     outcome = models.TextField(choices=Outcome.choices, db_default="")
     error_code = models.TextField(db_default="")
     error = models.TextField(db_default="")
@@ -111,6 +113,9 @@ class Run(models.Model):
         indexes = [
             models.Index(
                 fields=["organization", "runnable_at"], condition=Q(runnable_at__isnull=False), name="run_runnable"
+            ),
+            models.Index(
+                fields=["gate_id", "id"], condition=Q(status="waiting", gate_id__isnull=False), name="run_in_line"
             ),
             models.Index(fields=["root_id"], condition=Q(status="running"), name="run_running"),
             models.Index(

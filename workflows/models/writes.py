@@ -88,6 +88,7 @@ class Delivery(Owned):
     status = models.TextField(choices=Status.choices, default=Status.PENDING)
     sends = models.IntegerField(default=0)  # Begun so far. A send reports back under its number.
     failures = models.SmallIntegerField(default=0)  # Since a person last asked for it.
+    not_before = models.DateTimeField(null=True)  # After a failed send, when a pending one may be tried again.
     doubted_since = models.DateTimeField(null=True)  # The start of the first send that may have been accepted.
     deadline = models.DateTimeField(null=True)  # Of the latest send, on the database's clock.
     result = VerbatimJSONField(null=True)
