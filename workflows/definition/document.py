@@ -14,7 +14,7 @@ from workflows.definition.kinds import STEPS, StepKind, step_kind_named
 LIST_OUTPUT = ("items", "count")
 READ_METHODS = ("GET", "HEAD")
 BUILT_IN_TOOLS = ("remember", "recall", "search_documents")
-_BESIDE_THE_KIND = ("id", "if", "for_each", "key", "approval")
+_BESIDE_THE_KIND = ("id", "if", "for_each", "key", "approval", "retry_for")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Limits:
     max_turns: int = 10
     max_tool_calls_per_turn: int = 10
     max_cost_usd: Decimal = Decimal(1)
+    retry_for: timedelta | None = None  # None: it depends on how the run was started. Zero is a value.
 
     @classmethod
     def from_json(cls, limits: dict[str, Any]) -> Self:
@@ -31,6 +32,7 @@ class Limits:
             max_turns=limits.get("max_turns", cls.max_turns),
             max_tool_calls_per_turn=limits.get("max_tool_calls_per_turn", cls.max_tool_calls_per_turn),
             max_cost_usd=Decimal(str(limits.get("max_cost_usd", cls.max_cost_usd))),
+            retry_for=_duration(limits.get("retry_for")),
         )
 
 
@@ -83,6 +85,7 @@ class Step:
     for_each: str | None = None  # An expression.
     key: str | None = None  # A template.
     approval: Approval | None = None
+    retry_for: timedelta | None = None  # None: as the document's limits say. Zero is a value.
 
     @classmethod
     def from_json(cls, step: dict[str, Any]) -> Self:
@@ -95,6 +98,7 @@ class Step:
             for_each=_expression(step.get("for_each")),
             key=step.get("key"),
             approval=Approval.from_json(step["approval"]) if "approval" in step else None,
+            retry_for=_duration(step.get("retry_for")),
         )
 
     @property
@@ -191,6 +195,10 @@ class Definition:
     def why_it_cannot_run(self) -> str | None:
         """A sentence that names the first kind of step whose plug-in is missing, if there is one."""
         return next((STEPS.why_missing(step.kind) for step in self.walk() if step.kind not in STEPS), None)
+
+
+def _duration(text: str | None) -> timedelta | None:
+    return None if text is None else durations.parse(text)
 
 
 def _expression(value: Any) -> str | None:

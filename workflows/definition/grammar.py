@@ -1,12 +1,15 @@
 """The shape of a workflow document, as the JSON Schema that both publishing and editors check against."""
 
+from datetime import timedelta
 from functools import cache
 
+from synapse.formats import durations
 from workflows.definition import fields
 from workflows.definition.fields import Schema
 from workflows.definition.kinds import STEPS, StepKind
 
 MOST_STEPS = 100
+LONGEST_RETRY_FOR = timedelta(days=7)
 
 _APPROVER = fields.text("An approver's email address.", pattern=r"^\s*[^@\s{},;]+@[^@\s{},;]+\s*$")
 _APPROVAL = fields.mapping(
@@ -14,6 +17,11 @@ _APPROVAL = fields.mapping(
     approvers={**_APPROVER, "type": ["array", "string"], "items": _APPROVER, "description": "List email addresses."},
     expires_after=fields.duration("How long to wait"),
 ) | {"type": ["object", "boolean"]}
+_RETRY_FOR = fields.text(
+    "How long to keep trying a service that is down or turns calls away, such as 30m or 6h: "
+    f"from 0s to {durations.spell(LONGEST_RETRY_FOR)}.",
+    format="time-to-retry",
+)
 
 
 def schema() -> Schema:
@@ -47,6 +55,7 @@ def _step(kinds: dict[str, Schema]) -> Schema:
         for_each=fields.typed(["string", "array"], "An expression for a list, such as steps.orders.rows.", minLength=1),
         key=fields.text("A template that names the work, so that a write is made once across runs."),
         approval=_APPROVAL,
+        retry_for=_RETRY_FOR,
         **kinds,
     ) | {"oneOf": [{"required": [kind]} for kind in kinds]}
 
@@ -79,6 +88,7 @@ def _document(kinds: tuple[StepKind, ...]) -> Schema:
                 minimum=0,
                 maximum=999_999,
             ),
+            retry_for=_RETRY_FOR,
         ),
         steps=fields.typed("array", "The steps in order, each starting with “- id:”.", items=step, minItems=1)
         | {"maxItems": MOST_STEPS},

@@ -38,10 +38,15 @@ _FAMILIAR = {
     "llm": "model",
     "timeout": "wall_clock",
     "args": "arguments",
+    "retry": "retry_for",
+    "retries": "retry_for",
 }
 _PLUG_IN_KIND = re.compile(r"\w+\.[\w-]+")  # Such as acme.post_note.
 _FORMATS = jsonschema.FormatChecker([])
 _FORMATS.checks("length-of-time", ValidationError)(lambda v: not isinstance(v, str) or bool(durations.parse(v)))
+_FORMATS.checks("time-to-retry", ValidationError)(
+    lambda value: not isinstance(value, str) or durations.parse(value) <= grammar.LONGEST_RETRY_FOR
+)
 _FORMATS.checks("template")(lambda value: not isinstance(value, str) or templating.is_template(value))
 # JSON Schema counts 8.0 as an integer; the code that reads the document does not.
 _TYPES = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda checker, value: type(value) is int)
@@ -99,7 +104,7 @@ def _fix(name: str, path: Path, known: dict[str, Any]) -> str:
         return f"Did you mean “{_FAMILIAR[name]}”?"
     if len(path) == 2 and (kinds := [k for k, body in grammar.bodies().items() if name in body.get("properties", ())]):
         return f"Indent it under the step's kind ({', '.join(kinds)})."
-    if len(path) == 3 and name in ("if", "for_each", "approval", "key"):
+    if len(path) == 3 and name in ("if", "for_each", "approval", "key", "retry_for"):
         return "It belongs beside the step's id: indent it less."
     if of_a_plug_in := [each for each in known if each.endswith(f".{name}")]:
         return f"Did you mean “{of_a_plug_in[0]}”?"

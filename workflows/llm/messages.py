@@ -62,3 +62,4 @@ class Request:
     output_schema: dict[str, Any] | None = None
     temperature: float | None = None
     allow_cut_off: bool = False  # Keep text that stopped at `max_tokens`. A cut-off tool call always fails.
+    fallback: tuple[str, ...] = ()  # The keys of the models to try, in order, when `model` is down or turns it away.

@@ -13,8 +13,16 @@ from workflows.models import Checkpoint
 from workflows.steps.base import ReadStep
 from workflows.templating import values
 
+MOST_FALLBACKS = 5
+
 ASKING = {
     "model": fields.key("a model"),
+    "fallback": fields.typed(
+        "array",
+        "The models to try, in order, when one is down or turns the request away, such as [backup].",
+        items=fields.key("a model"),
+        maxItems=MOST_FALLBACKS,
+    ),
     "instructions": fields.typed("string", "What the model is told before the prompt."),
     "prompt": fields.text("What the model is asked."),
     "max_tokens": fields.count(1, 1_000_000, "The longest answer, in tokens."),
@@ -29,11 +37,17 @@ class AskingStep(ReadStep):
 
     plain_fields = ("output_schema",)
     outputs = ("text", "data")
-    model_fields = ("model",)
+    model_fields = ("model", "fallback")
 
     def faults(self, step: Step) -> Found:
         if isinstance(schema := step.body.get("output_schema"), dict):
             yield from ((("output_schema", *path), message) for path, message in schemas.faults(schema))
+        named = set()
+        for path, key in step.keys_in(self.model_fields):
+            if key in named:
+                role = "is already this step's model" if key == step.body.get("model") else "is listed twice"
+                yield path, f"“{key[:100]}” {role}. Remove it here, or name another model."
+            named.add(key)
 
     def why_empty(self, step: Step, field: str) -> str | None:
         if field == "data" and "output_schema" not in step.body:
@@ -63,4 +77,5 @@ def request_from(body: dict[str, Any], context: Context) -> Request:
         output_schema=body.get("output_schema"),
         temperature=body.get("temperature"),
         allow_cut_off=body.get("allow_cut_off", False),
+        fallback=tuple(body.get("fallback", ())),
     )
