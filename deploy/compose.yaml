@@ -40,7 +40,10 @@ services:
 
   worker:
     <<: *synapse
-    command: [worker]
+    command: [worker, --health-bind, "127.0.0.1:8001"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8001/healthz', timeout=5)"]
+      start_period: 30s
 
   clock:
     <<: *synapse

@@ -9,10 +9,12 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.processes",
     "tests.support.pgbouncer",  # After `processes`, which it imports.
+    "tests.support.full_disk",
     "tests.support.provider",
     "tests.support.redis",
     "tests.support.scheduling",
     "tests.support.smtp",
+    "tests.support.stalling_proxy",
     "tests.support.ticking",
     "tests.support.workflows",
 ]

@@ -123,7 +123,19 @@ resource worker 'Microsoft.App/containerApps@2024-03-01' = if (!webOnly) {
     configuration: { secrets: secrets, registries: registries }
     template: {
       terminationGracePeriodSeconds: 60
-      containers: [{ name: 'worker', image: image, args: ['worker'], env: env, resources: { cpu: 1, memory: '2Gi' } }]
+      containers: [
+        {
+          name: 'worker'
+          image: image
+          args: ['worker', '--health-bind', '0.0.0.0:8001']
+          env: env
+          resources: { cpu: 1, memory: '2Gi' }
+          probes: [
+            { type: 'Startup', httpGet: { path: '/healthz', port: 8001 }, periodSeconds: 10, failureThreshold: 10 }
+            { type: 'Liveness', httpGet: { path: '/healthz', port: 8001 }, timeoutSeconds: 5 }
+          ]
+        }
+      ]
       scale: {
         // The view counts waiting work, not work in hand: scaling to zero would stop a busy worker.
         minReplicas: 1

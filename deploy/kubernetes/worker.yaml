@@ -17,8 +17,11 @@ spec:
       containers:
         - name: worker
           image: synapse
-          args: [worker]
+          args: [worker, --health-bind, "0.0.0.0:8001"]
           envFrom: [{secretRef: {name: synapse}}]
+          ports: [{name: health, containerPort: 8001}]
+          startupProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 2, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /healthz, port: health}, timeoutSeconds: 5}
           resources:
             requests: {cpu: 500m, memory: 1Gi}
             limits: {memory: 2Gi}

@@ -1,1 +1,1 @@
-"""The database backend, and what keeps a stalled process from holding up the others."""
+"""The database backend, and what carries processes through stalls and outages, on either side."""

@@ -1,4 +1,4 @@
-"""Django's PostgreSQL backend, for processes that may freeze and a server that may restart."""
+"""Django's PostgreSQL backend, for processes that may freeze and a server that may restart, go silent or fill up."""
 
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper, OperationalError
 from psycopg_pool import ConnectionPool
 
-from synapse.database import stalls
+from synapse.database import silence, space, stalls
 
 _CONNECTION = {
     "application_name": "synapse",
@@ -24,6 +24,8 @@ _KEEP_TRYING = {"reconnect_timeout": 2, "reconnect_failed": ConnectionPool.check
 
 class _Errors(DatabaseErrorWrapper):
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if isinstance(error, psycopg.errors.DiskFull):
+            space.note_full()
         # psycopg files this under InternalError. To a caller it is a lost connection, and no fault of the work's.
         if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
             raise OperationalError(*error.args) from error
@@ -36,7 +38,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def __init__(self, settings_dict: dict[str, Any], *args: Any, **kwargs: Any) -> None:
         options = settings_dict["OPTIONS"] = _CONNECTION | settings_dict["OPTIONS"]
         if "pool" in options:
-            options["pool"] = _KEEP_TRYING | options["pool"]
+            options["pool"] = _KEEP_TRYING | {"connection_class": silence.WatchedConnection} | options["pool"]
         super().__init__(settings_dict, *args, **kwargs)
 
     @cached_property

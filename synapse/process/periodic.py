@@ -13,6 +13,7 @@ from datetime import timedelta
 from django import db
 from django.core.exceptions import ValidationError
 
+from synapse.database import outages
 from synapse.formats import durations
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def run(single_pass: Callable[[], object], *, every: timedelta | None) -> None:
             except db.Error as error:
                 is_outage = isinstance(error, db.OperationalError | db.InterfaceError)
                 message = "A pass failed in the database (%s). The next one will reconnect."
-                logger.error(message, type(error).__name__, exc_info=not is_outage)
+                logger.error(message, outages.cause(error), exc_info=not is_outage)
                 db.connections.close_all()
             if stop_requested(max(0, next_start - time.monotonic())):
                 return

@@ -7,28 +7,34 @@ that stalled past its lease changes nothing. Each SQL statement follows the code
 import json
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 from django.db.models.functions import Now
 
 from synapse import clock
-from workflows.engine import checkpoints, completions
+from synapse.database import outages, space
+from workflows.engine import checkpoints, completions, suspects
 from workflows.engine.completions import WORKER, Completion
-from workflows.engine.interruptions import HandBack, LeaseLost, Suspend
+from workflows.engine.interruptions import GiveWay, HandBack, LeaseLost, Suspend
 from workflows.models import Checkpoint, Run
+from workflows.models.runs import CRASHES_TO_SUSPECT
 from workflows.runs import hints, runs
 
 logger = logging.getLogger(__name__)
 
-MAX_CRASHES = 3
+T = TypeVar("T")
+
+MAX_CRASHES = CRASHES_TO_SUSPECT + 1
+NOTICED_AFTER = timedelta(seconds=1)  # By then, any worker that has room has looked at the queue.
 
 
 @dataclass(eq=False)
@@ -40,34 +46,69 @@ class Claim:
     task: str
     leaving: bool = False  # Set by a worker that is shutting down.
     stop_requested: str = ""  # As of the latest fenced write.
+    should_give_way: Callable[["Claim"], bool] | None = None  # Set by a worker that shares its threads.
+    has_progressed: bool = False  # Whether this turn has stored work that the next need not do again.
+    _is_giving_way: bool = False
     _began: float = field(default_factory=time.monotonic)
 
     @property
+    def turn_seconds(self) -> float:
+        """Working time since the run was claimed."""
+        return time.monotonic() - self._began
+
+    @property
     def worked_seconds(self) -> float:
-        return self.run.worked_seconds + time.monotonic() - self._began
+        return self.run.worked_seconds + self.turn_seconds
 
     def rest(self, seconds: float) -> None:
         """Wait in this thread for a moment, which does not count as working time."""
-        time.sleep(seconds)
         self._began += seconds
+        time.sleep(seconds)
 
     def still_held(self) -> QuerySet[Run]:
         """The run's row, or no row if this worker has lost it."""
         return Run.objects.filter(pk=self.run.pk, attempt=self.run.attempt, status=Run.Status.RUNNING)
 
     def stop_if_asked(self) -> None:
-        """Raise HandBack if the worker is shutting down, or the latest fenced write found a request to stop."""
-        if self.leaving or self.stop_requested:
-            raise HandBack
+        """Call this between two pieces of work. Raises HandBack if the run must stop, and GiveWay if its turn is over.
+
+        Only a run that has made progress gives way, so none is sent round the queue for nothing.
+        """
+        self._hand_back_if_asked()
+        if self.has_progressed and self.should_give_way and (self._is_giving_way or self.should_give_way(self)):
+            self._is_giving_way = True
+            raise GiveWay
 
     def confirm(self) -> None:
-        """Go on only if this worker still holds the run and nobody has asked it to stop."""
+        """Go on only if this worker still holds the run, can store an answer, and has not been asked to stop."""
         self._fence(lock_root=False)
-        self.stop_if_asked()
+        self._hand_back_if_asked()
+
+    def _hand_back_if_asked(self) -> None:
+        if self.leaving or self.stop_requested or space.is_full():
+            raise HandBack
 
     def save(self, entry: Checkpoint) -> None:
         """Store a checkpoint. Raises LeaseLost if this worker no longer holds the run."""
-        self.stop_requested = checkpoints.save(self.run, entry, worked_seconds=self.worked_seconds)
+        self.stop_requested = self.keep(
+            lambda: checkpoints.save(self.run, entry, worked_seconds=self.worked_seconds),
+            is_progress=entry.status == Checkpoint.Status.DONE,
+        )
+
+    def keep(self, store: Callable[[], T], *, is_progress: bool = False) -> T:
+        """Store the result of a call, waiting out a full disk or an outage so that the call need not be made again.
+
+        `store` must be safe to repeat. Pass `is_progress` if a replay will pass over the call once this is stored.
+        """
+        began = self._began, time.monotonic()
+        stored = outages.outlast(store, sleep=partial(self._rest_since, *began))
+        self.has_progressed |= is_progress
+        return stored
+
+    def _rest_since(self, began: float, moment: float, seconds: float) -> None:
+        """Rest, and count nothing since `moment` as working time: the failed attempts were no work either."""
+        self._began = began + time.monotonic() - moment
+        self.rest(seconds)
 
     @contextmanager
     def fenced(self, *, lock_root: bool = False) -> Iterator[None]:
@@ -104,33 +145,52 @@ def lease() -> timedelta:
     return timedelta(seconds=settings.SYNAPSE_LEASE_SECONDS)
 
 
-def claim(limit: int, *, after_organization: int = 0) -> list[Claim]:
+def claim(
+    limit: int,
+    *,
+    after_organization: int = 0,
+    organization: int | None = None,
+    worked_at_most: float | None = None,
+    suspects: bool | None = None,
+) -> list[Claim]:
     """Lease up to `limit` due runs to this worker, in one statement.
 
     Organizations take turns, starting after `after_organization`, so a backlog in one starves no other. The claims come
-    back in that order: pass the last one's organization to the next call.
+    back in that order: pass the last one's organization to the next call. The other arguments narrow the choice. A
+    caller that holds several runs at once passes `suspects=False`.
     """
     params = {"limit": limit, "after": after_organization, "now": clock.now(), "lease": lease()}
+    params |= {"organization": organization, "worked": worked_at_most, "suspects": suspects}
     taken: list[Any] = list(Run.objects.raw(_CLAIM, params))
     taken.sort(key=lambda run: (run.organization_id <= after_organization, run.organization_id))
     return [Claim(run, json.loads(run.given_inputs or "{}"), run.given_task or "") for run in taken]
 
 
-_CLAIM = """
--- 1. List the organizations that have runs in the queue, with one index probe for each.
+# Lists the organizations that have runs in the queue, with one index probe for each.
+_WITH_RUNS = """
 WITH RECURSIVE with_runs (id) AS (
     SELECT min(organization_id) FROM workflows_run WHERE runnable_at IS NOT NULL
     UNION ALL
     SELECT (SELECT min(organization_id) FROM workflows_run WHERE runnable_at IS NOT NULL AND organization_id > w.id)
     FROM with_runs w WHERE w.id IS NOT NULL
-),
+)"""
+# Whether a run may be claimed for the organization `o`.
+_IS_DUE = f"""
+organization_id = o.id AND runnable_at <= %(now)s AND NOT (o.frozen AND waiting_for = 'freeze')
+AND (%(worked)s::float8 IS NULL OR worked_seconds <= %(worked)s)
+AND (%(suspects)s::bool IS NULL OR (crashes >= {CRASHES_TO_SUSPECT} AND NOT cleared) = %(suspects)s)
+"""
+_CLAIM = f"""
+-- 1. List the organizations that have runs in the queue.
+{_WITH_RUNS},
 -- 2. Keep those with a run that is due, starting after the organization that was served last.
 served AS MATERIALIZED (
     SELECT o.id, o.frozen FROM with_runs JOIN accounts_organization o USING (id), LATERAL (
         SELECT FROM workflows_run
-        WHERE organization_id = o.id AND runnable_at <= %(now)s AND NOT (o.frozen AND waiting_for = 'freeze')
+        WHERE {_IS_DUE}
         ORDER BY runnable_at LIMIT 1
     ) any_due
+    WHERE %(organization)s::bigint IS NULL OR o.id = %(organization)s
     ORDER BY o.id <= %(after)s, o.id LIMIT %(limit)s
 )
 -- 3. Lease an equal share of the oldest due runs of each, skipping rows that someone else has locked.
@@ -141,7 +201,7 @@ UPDATE workflows_run SET
 WHERE id = ANY (ARRAY(
     SELECT due.id FROM served o, LATERAL (
         SELECT id FROM workflows_run
-        WHERE organization_id = o.id AND runnable_at <= %(now)s AND NOT (o.frozen AND waiting_for = 'freeze')
+        WHERE {_IS_DUE}
         ORDER BY runnable_at LIMIT %(limit)s / greatest((SELECT count(*) FROM served), 1)
         FOR NO KEY UPDATE SKIP LOCKED
     ) due
@@ -150,6 +210,24 @@ WHERE id = ANY (ARRAY(
 RETURNING *,
     (SELECT inputs FROM workflows_runpayload WHERE run_id = id) AS given_inputs,
     (SELECT task FROM workflows_runpayload WHERE run_id = id) AS given_task
+"""
+
+
+def waiting() -> dict[int, list[float]]:
+    """The head of each organization's queue, as how long each run has worked, least first. It leaves out suspects."""
+    with connection.cursor() as cursor:
+        cursor.execute(_WAITING, {"now": clock.now() - NOTICED_AFTER, "worked": None, "suspects": False})
+        return dict(cursor.fetchall())
+
+
+_WAITING = f"""
+{_WITH_RUNS}
+SELECT o.id, head.worked FROM with_runs JOIN accounts_organization o USING (id), LATERAL (
+    SELECT array_agg(worked_seconds ORDER BY worked_seconds) AS worked FROM (
+        SELECT worked_seconds FROM workflows_run WHERE {_IS_DUE} ORDER BY runnable_at LIMIT 200
+    ) due
+) head
+WHERE head.worked IS NOT NULL LIMIT 200
 """
 
 
@@ -273,6 +351,24 @@ def hand_back(held: Claim) -> None:
             hints.send_after_commit()
 
 
+def give_way(held: Claim) -> None:
+    """Queue a run that has given up its thread, ahead of its organization's runs that have not begun."""
+    with held.fenced(lock_root=True):
+        if _end_if_asked_to_stop(held.still_held(), held.stop_requested):
+            return
+        now = clock.now()
+        not_begun = Run.objects.filter(organization=held.run.organization_id, runnable_at__lte=now, attempt=0)
+        # Only just ahead, because this time also says how long the queue has been kept waiting.
+        first = not_begun.aggregate(first=Min("runnable_at"))["first"]
+        _release(held.still_held(), Run.Status.QUEUED, first - timedelta(microseconds=1) if first else now)
+
+
+def clear(held: Claim) -> None:
+    """Let a suspect share a worker again, if it has got past the place where its workers died."""
+    if held.has_progressed and suspects.may_be_cleared(held.run):
+        held.still_held().update(cleared=True)
+
+
 def lapsed() -> QuerySet[Run]:
     """Running runs whose lease has expired."""
     return Run.objects.filter(status=Run.Status.RUNNING, lease_expires_at__lt=Now())
@@ -290,14 +386,14 @@ def reclaim_expired(among: Collection[UUID] | None = None) -> None:
 
 
 def _reclaim(run: Run) -> None:
-    """Queue a lapsed run again and count a crash, or fail it at `MAX_CRASHES`."""
+    """Queue a lapsed run again and count a crash, or fail it if it was a suspect, and so alone in its worker."""
     row = Run.objects.filter(pk=run.pk)
     if _end_if_asked_to_stop(row, run.stop_requested):
         return
-    if run.crashes + 1 < MAX_CRASHES:
-        _release(row, Run.Status.QUEUED, run.created_at, crashes=run.crashes + 1)
+    if not suspects.is_suspect(run):
+        _release(row, Run.Status.QUEUED, run.created_at, crashes=run.crashes + 1, cleared=False)
         return
-    error = f"A worker died or stalled {MAX_CRASHES} times while it held this run."
+    error = f"A worker died or stalled {run.crashes + 1} times while it held this run, the last time with no other."
     runs.end(row, Run.Outcome.ERROR, by=WORKER, now=clock.now(), error=error, code="worker_lost")
 
 

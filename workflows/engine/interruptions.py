@@ -40,8 +40,15 @@ class Suspend(Exception):
         self.gate_id = gate_id  # The gate that calls the run when its turn comes.
 
 
+class GiveWay(Suspend):
+    """The run gives its thread to another, and goes back to the queue. Its open checkpoints are saved as for a wait."""
+
+    def __init__(self) -> None:
+        super().__init__(Run.Wait.RETRY)  # Never stored, since the run is queued and not waiting.
+
+
 class HandBack(Exception):
-    """The worker is shutting down, or someone has asked the run to stop."""
+    """The worker is shutting down or cannot store results, or someone has asked the run to stop."""
 
 
 class LeaseLost(Exception):

@@ -13,6 +13,9 @@ from workflows.models.workflows import Version, Workflow
 IS_PARENT = Q(version__fans_out=True, parent=None)
 # Runs that ended in a way that may need an alert, and that the watchdog has not seen since.
 UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watched_attempt__lt=models.F("attempt"))
+# Runs that may be what kills their workers, and so are resumed alone.
+CRASHES_TO_SUSPECT = 2
+SUSPECT = Q(crashes__gte=CRASHES_TO_SUSPECT, cleared=False)
 
 
 class Run(models.Model):
@@ -92,6 +95,7 @@ class Run(models.Model):
     stop_requested = models.TextField(choices=Outcome.choices, db_default="")  # The outcome to stop with.
     attempt = models.IntegerField(db_default=0)  # The fence: it rises with each claim.
     crashes = models.SmallIntegerField(db_default=0)
+    cleared = models.BooleanField(db_default=False)  # Since its last crash, it has made progress alone in a worker.
     lease_expires_at = models.DateTimeField(null=True)
     calling = models.BigIntegerField(null=True)  # The id of the connection whose limit of calls it counts against.
     worked_seconds = models.FloatField(db_default=0)
@@ -117,6 +121,7 @@ class Run(models.Model):
             models.Index(
                 fields=["gate_id", "id"], condition=Q(status="waiting", gate_id__isnull=False), name="run_in_line"
             ),
+            models.Index(fields=["runnable_at"], condition=SUSPECT & Q(runnable_at__isnull=False), name="run_suspect"),
             models.Index(fields=["root_id"], condition=Q(status="running"), name="run_running"),
             models.Index(
                 fields=["schedule_id"],

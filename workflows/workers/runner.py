@@ -7,13 +7,14 @@ from contextlib import contextmanager, suppress
 from django import db
 from django.core.exceptions import ValidationError
 
+from synapse.database import outages
 from synapse.formats import storable
 from workflows import templating
 from workflows.engine import claims
 from workflows.engine.claims import Claim
 from workflows.engine.completions import Completion
 from workflows.engine.execution import Context, Execution, failure_from
-from workflows.engine.interruptions import HandBack, LeaseLost, StepFailed, Suspend
+from workflows.engine.interruptions import GiveWay, HandBack, LeaseLost, StepFailed, Suspend
 from workflows.models import Checkpoint, Run, Tool
 from workflows.runs import identity
 from workflows.steps import running
@@ -48,7 +49,11 @@ def _letting_go(claim: Claim) -> Iterator[None]:
     with suppress(LeaseLost):
         try:
             yield
+        except GiveWay:
+            claims.clear(claim)
+            claims.give_way(claim)
         except Suspend as wait:
+            claims.clear(claim)
             claims.suspend(claim, wait)
         except HandBack:
             claims.hand_back(claim)
@@ -56,9 +61,11 @@ def _letting_go(claim: Claim) -> Iterator[None]:
             _fail(claim, failure)
         except (templating.TemplateError, ValidationError) as error:
             _fail(claim, failure_from(error))
-        except (LeaseLost, db.OperationalError, db.InterfaceError):
+        except LeaseLost:
             raise
         except Exception as error:
+            if isinstance(error, db.OperationalError | db.InterfaceError) and not outages.is_too_large(error):
+                raise
             logger.exception("A run failed in a way that Synapse did not expect.")
             message = f"Synapse met an unexpected {type(error).__name__}. The worker's log has the details."
             _fail(claim, StepFailed(message, code="internal_error"))

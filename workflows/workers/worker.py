@@ -10,9 +10,11 @@ from typing import Any
 
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
+from django.core.management import CommandError
 
 from synapse.celery import WAKE, app
 from workflows.workers.dispatcher import Dispatcher
+from workflows.workers.places import spare_threads
 
 EXIT_SECONDS = 2
 OPEN_FILES = 8192
@@ -26,11 +28,16 @@ def _allow_many_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def run(*, concurrency: int, drain: bool, grace_seconds: float) -> None:
+def run(*, concurrency: int, drain: bool, grace_seconds: float, health_bind: tuple[str, int] | None = None) -> None:
     _allow_many_open_files()
     dispatcher = Dispatcher(
         lambda job: worker.pool.apply_async(job, (), {}), concurrency=concurrency, grace_seconds=grace_seconds
     )
+    if health_bind:
+        try:
+            dispatcher.health.serve(*health_bind)
+        except OSError as error:
+            raise CommandError(f"Cannot answer probes at port {health_bind[1]} of {health_bind[0]}: {error}") from error
     served = threading.Event()
 
     def serve() -> None:
@@ -62,7 +69,7 @@ def run(*, concurrency: int, drain: bool, grace_seconds: float) -> None:
     app.steps["worker"].add(Sweep)
     worker: Any = app.Worker(
         pool_cls="threads",
-        concurrency=concurrency + 1,  # One thread stays free for hints.
+        concurrency=concurrency + spare_threads(concurrency) + 1,  # One thread stays free for hints.
         prefetch_multiplier=0,
         quiet=True,
         without_gossip=True,

@@ -1,6 +1,6 @@
 """The `worker` command, which claims and runs queued runs."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -20,8 +20,23 @@ class Command(BaseCommand):
         parser.add_argument(
             "--grace", type=float, default=20, metavar="SECONDS", help="How long a stop waits for calls under way."
         )
+        parser.add_argument(
+            "--health-bind", type=_address, metavar="HOST:PORT", help="Answer /healthz and /readyz at this address."
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not 1 <= options["concurrency"] <= MAX_CONCURRENCY:
             raise CommandError(f"--concurrency takes a number from 1 to {MAX_CONCURRENCY}.")
-        worker.run(concurrency=options["concurrency"], drain=options["drain"], grace_seconds=options["grace"])
+        worker.run(
+            concurrency=options["concurrency"],
+            drain=options["drain"],
+            grace_seconds=options["grace"],
+            health_bind=options["health_bind"],
+        )
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 65536):
+        raise ArgumentTypeError('Give a host and a port, such as "127.0.0.1:8001".')
+    return host.strip("[]"), int(port)
