@@ -12,20 +12,20 @@ from django.core.exceptions import ValidationError
 from synapse import clock
 from synapse.accounts.models import EndUser, Tenant
 from synapse.errors import Conflict
-from synapse.formats import durations, exact, storable
+from synapse.formats import durations, storable
 from synapse.outbound import OutboundError
 from workflows.definition import Definition
-from workflows.engine import attempts, checkpoints
+from workflows.engine import attempts
 from workflows.engine.claims import Claim
 from workflows.engine.interruptions import StepFailed, Suspend
+from workflows.engine.replay import FINISHED, Replay
 from workflows.models import Checkpoint, Version
-from workflows.templating import TemplateError
+from workflows.templating import Constant, Scope, TemplateError
 
-Context = dict[str, Any]  # What templates see.
+Context = Scope  # What templates see.
 
-_FINISHED = (Checkpoint.Status.DONE, Checkpoint.Status.SKIPPED)
-# Of the checkpoints that were stored before exact numbers were marked. No new kind belongs here.
-_MAY_HOLD_NUMERICS = ("sql", "set", "tool", "previous")
+# In the `details` of an unfinished loop, or read of many pages: its first so many items or pages have all finished.
+PARTS_DONE = "parts_done"
 
 
 @lru_cache(maxsize=256)
@@ -45,10 +45,8 @@ class Execution:
         self.prefix = ""  # What the names of a nested workflow's checkpoints start with.
         self.version, self.definition = published(self.run.version_id)
         self.last_step: Checkpoint | None = None  # Finished, and left to be saved with the run's end.
-        self.checkpoints: dict[str, Checkpoint] = {}
-        self.has_unmarked_checkpoints = False  # Ones that do not say which of their strings are exact numbers.
-        if self.run.attempt > 1:
-            self._load_checkpoints()
+        self.checkpoints = Replay(self.run)
+        self.checkpoints.load(step.id for step in self.definition.steps)
 
     def nested(self, version_id: int, prefix: str) -> Self:
         """The same run, checkpoints and ceilings, playing another workflow's steps."""
@@ -77,36 +75,43 @@ class Execution:
         `work` may fill in the checkpoint's `input` and `details` for the trace, and make checkpoints of its own under
         `f"{checkpoint.name}/…"`. A transient OutboundError makes the run wait and try that piece again.
         """
+        return self.finished(name, kind, work).output
+
+    def constant(self, checkpoint: Checkpoint) -> Constant:
+        """A finished checkpoint's output for templates. If it is still in the database, it stays there until read."""
+        key = f"{self.run.pk} {checkpoint.name} {checkpoint.finished_at}"
+        if "output" in checkpoint.get_deferred_fields():
+            return Constant(key, lambda: checkpoint.output)
+        return Constant.of(key, checkpoint.output)
+
+    def finished(self, name: str, kind: str, work: Callable[[Checkpoint], Any]) -> Checkpoint:
+        """As `checkpoint`, but return the checkpoint, without loading its result."""
         checkpoint = self.checkpoints.get(name)
-        if checkpoint and checkpoint.status in _FINISHED:
-            return checkpoint.output
+        if checkpoint and checkpoint.status in FINISHED:
+            return checkpoint
         self.claim.stop_if_asked()
         checkpoint = checkpoint or Checkpoint(run_id=self.run.pk, name=name, kind=kind, started_at=clock.now())
-        self.checkpoints[name] = checkpoint
+        self.checkpoints.add(checkpoint)
         try:
             checkpoint.output = self._attempt(checkpoint, work)
         except Suspend:
             self._save(checkpoint, Checkpoint.Status.WAITING)
             raise
         except StepFailed as failure:
+            checkpoint.details.pop(PARTS_DONE, None)
             checkpoint.error = failure.message
             self._save(checkpoint, Checkpoint.Status.FAILED)
             raise
         checkpoint.error = ""
+        checkpoint.details.pop(PARTS_DONE, None)
+        self.checkpoints.note_doubt(checkpoint)
         self._save(checkpoint, Checkpoint.Status.SKIPPED if checkpoint.status == "skipped" else Checkpoint.Status.DONE)
-        return checkpoint.output
+        return checkpoint
 
     def release_database(self) -> None:
         """Before waiting on the outside, give the connection back to the pool: a worker has far more threads."""
         if not db.connection.in_atomic_block:
             db.connection.close()
-
-    def _load_checkpoints(self) -> None:
-        for checkpoint in Checkpoint.objects.filter(run=self.run).annotate(is_unmarked=checkpoints.IS_UNMARKED):
-            self.checkpoints[checkpoint.name] = checkpoint
-            if checkpoint.is_unmarked and checkpoint.kind in _MAY_HOLD_NUMERICS:
-                self.has_unmarked_checkpoints = True
-                checkpoint.output = exact.in_doubt(checkpoint.output)
 
     def _attempt(self, checkpoint: Checkpoint, work: Callable[[Checkpoint], Any]) -> Any:
         self.check_wall_clock()

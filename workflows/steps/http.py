@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from uuid import uuid4
 
 from synapse.outbound import Endpoint
 from workflows import templating
@@ -76,8 +77,10 @@ class HttpStep(ReadStep, WriteStep):
             return _read(execution, connection, request, checkpoint)
         checkpoint.input = {"connection": connection.key, **request}
         paginate = step.body["paginate"]
+        if "item" in context:  # It may be large, and is the same for every page.
+            context = context | {"item": templating.Constant.of(uuid4().hex, context["item"])}
         pages = Pages(execution, connection, paginate, context)
-        return pages.read(request, checkpoint.name, paginate.get("max_pages", DEFAULT_MAX_PAGES))
+        return pages.read(request, checkpoint, paginate.get("max_pages", DEFAULT_MAX_PAGES))
 
     def plan(self, step: Step, connection: Connection, context: Context) -> list[tuple[str, dict[str, Any]]]:
         return [(connection.key, request_from(step.body, context))]

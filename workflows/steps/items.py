@@ -1,6 +1,6 @@
 """The items of a step's `for_each`, and how a failure names one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,30 +9,50 @@ from django.core.exceptions import ValidationError
 from synapse.outbound import OutboundError
 from workflows import templating
 from workflows.definition import Step
-from workflows.engine.execution import Context, failure_from
+from workflows.engine.execution import Context, Execution, failure_from
 from workflows.engine.interruptions import StepFailed
-from workflows.templating import TemplateError, values
+from workflows.templating import TemplateError, remembering, values
 
 MAX_ITEMS = 1000
 _NAMING_FIELDS = ("id", "key", "number", "name", "title", "email")
 
 
-def contexts(step: Step, context: Context) -> list[Context]:
+class _Turns(Sequence[Context]):
+    """The context of each item, made when it is asked for."""
+
+    def __init__(self, context: Context, items: Sequence[Any]) -> None:
+        self._context, self._items = context, items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return templating.for_turn(self._context, item=self._items[index])
+
+
+def evaluated(execution: Execution, expression: str, context: Context) -> Any:
+    """The value of a step's `if` or `for_each`. A run that has been resumed may be again, so it is remembered."""
+    if execution.run.attempt == 1:
+        return templating.evaluate(expression, context)
+    return remembering.evaluate(expression, context, owner=str(execution.run.pk))
+
+
+def contexts(execution: Execution, step: Step, context: Context) -> Sequence[Context]:
     """What the step's templates see, for each time that it runs."""
     if step.for_each is None:
         return [context]
-    items = templating.evaluate(step.for_each, context)
+    items = evaluated(execution, step.for_each, context)
     if items is None:  # What a skipped step gives.
         return []
-    if not isinstance(items, list):
+    if not isinstance(items, list | remembering.EncodedList):
         raise StepFailed("for_each must give a list.", code="invalid")
     if len(items) > MAX_ITEMS:
         raise StepFailed(f"for_each gave {len(items):,} items, and takes at most {MAX_ITEMS:,}.", code="too_many_items")
-    return [{**context, "item": item} for item in items]
+    return _Turns(context, items)
 
 
 @contextmanager
-def named(step: Step, contexts: list[Context], index: int) -> Iterator[None]:
+def named(step: Step, contexts: Sequence[Context], index: int) -> Iterator[None]:
     """A failure within says which item it is about."""
     try:
         yield
@@ -44,7 +64,7 @@ def named(step: Step, contexts: list[Context], index: int) -> Iterator[None]:
         raise StepFailed(message, code=failure.code, outcome=failure.outcome) from error
 
 
-def name(contexts: list[Context], index: int) -> str:
+def name(contexts: Sequence[Context], index: int) -> str:
     """Such as "Item 2 of 3 (id 1042)"."""
     label = _label(contexts[index]["item"]) if index < len(contexts) else ""
     return f"Item {index + 1} of {len(contexts)}" + (f" ({label})" if label else "")

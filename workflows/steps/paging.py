@@ -14,7 +14,7 @@ import httpx2
 from synapse.outbound import OutboundError, links
 from workflows import templating
 from workflows.connections.http import client as http
-from workflows.engine.execution import Context, Execution
+from workflows.engine.execution import PARTS_DONE, Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Connection
 from workflows.writes import approvals, calls
@@ -45,8 +45,9 @@ class Pages:
     paginate: dict[str, Any]
     context: Context
 
-    def read(self, request: Request, name: str, max_pages: int) -> dict[str, Any]:
+    def read(self, request: Request, checkpoint: Checkpoint, max_pages: int) -> dict[str, Any]:
         """Follow `next` from the first request to the end, and return {items, count}."""
+        self._read_on(checkpoint, max_pages)
         items: list[Any] = []
         records = _Records()
         followed: list[Any] = []
@@ -56,7 +57,7 @@ class Pages:
             if number > max_pages and not from_zero:
                 break
             work = partial(self._read_page, request, number == 1, from_zero)
-            page = self.execution.checkpoint(f"{name}/page-{number}", "http", work)
+            page = self.execution.checkpoint(f"{checkpoint.name}/page-{number}", "http", work)
             if from_zero and (page["next"] in followed or _is_empty_or_the_start(page["items"], items)):
                 return {"items": items, "count": len(items)}  # To this API, a cursor of 0 is the end.
             if number > max_pages:
@@ -64,11 +65,23 @@ class Pages:
             items += records.without_repeats(page["items"])
             if not page["next"]:
                 return {"items": items, "count": len(items)}
+            checkpoint.details[PARTS_DONE] = number
             followed.append(page["next"])
             replies += [page["hash"]] if page["items"] and "hash" in page else []
             request, from_zero = _following(request, page["next"]), page.get("next_is_zero", False)
         fix = _PAGES_REPEAT if len(set(replies)) < len(replies) else "Raise it, or ask for less."
         raise StepFailed(f"There are more pages than max_pages ({max_pages}). {fix}", code="max_pages")
+
+    def _read_on(self, checkpoint: Checkpoint, max_pages: int) -> None:
+        """On resuming, read the pages that are left, so that the earlier ones are not loaded at each wait."""
+        while 0 < (done := checkpoint.details.get(PARTS_DONE, 0)) < max_pages:
+            last = self.execution.checkpoints[f"{checkpoint.name}/page-{done}"]
+            if not last.output["next"] or last.output.get("next_is_zero"):
+                return  # Only the earlier pages can tell whether 0 is the end.
+            asked = {part: value for part, value in last.input.items() if part != "connection"}
+            work = partial(self._read_page, _following(asked, last.output["next"]), False, False)
+            self.execution.finished(f"{checkpoint.name}/page-{done + 1}", "http", work)
+            checkpoint.details[PARTS_DONE] = done + 1
 
     def _read_page(self, request: Request, is_first: bool, from_zero: bool, checkpoint: Checkpoint) -> dict[str, Any]:
         checkpoint.input = {"connection": self.connection.key, **request}
@@ -80,7 +93,7 @@ class Pages:
                 return {"items": [], "next": None}
             raise
         page = {"next_url": None, **reply}
-        context = {**self.context, "page": page}
+        context = templating.for_turn(self.context, page=page)
         try:
             found = templating.evaluate(self.paginate["items"], context)
         except templating.TemplateError:

@@ -1,31 +1,35 @@
 """Runs a step of any kind, with what every step may have: `if`, `for_each`, `key` and `approval`."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, cast
 
-from workflows import templating
+from synapse.formats import exact
 from workflows.definition import Step
-from workflows.engine.execution import Context, Execution
+from workflows.engine.execution import PARTS_DONE, Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint
 from workflows.steps import items, unmarked, writing
 from workflows.steps.base import ReadStep, WriteStep, rendered
+from workflows.templating import Constant
 from workflows.writes import approvals
 
 
-def run(execution: Execution, step: Step, context: Context, *, prefix: str = "") -> Any:
+def run(execution: Execution, step: Step, context: Context, *, prefix: str = "") -> Constant:
     """Run a step and return its output. One that has already finished answers from its checkpoint."""
-    output = execution.checkpoint(prefix + step.id, step.kind, partial(_work, execution, step, context))
-    if execution.has_unmarked_checkpoints:
-        return unmarked.settled(execution, step, output, partial(items.contexts, step, context))
+    checkpoint = execution.finished(prefix + step.id, step.kind, partial(_work, execution, step, context))
+    output = execution.constant(checkpoint)
+    if execution.checkpoints.has_unmarked and step.kind in unmarked.KINDS:
+        settled = unmarked.settled(execution, step, output.value, partial(items.contexts, execution, step, context))
+        return Constant.of(f"{output.key} {execution.run.attempt}", settled)  # Another turn may find out more.
     return output
 
 
 def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint) -> Any:
-    if step.condition is not None and not templating.holds(step.condition, context):
+    if step.condition is not None and not exact.is_true(items.evaluated(execution, step.condition, context)):
         checkpoint.status = Checkpoint.Status.SKIPPED
         return dict.fromkeys(step.output_fields)
-    contexts = items.contexts(step, context)
+    contexts = items.contexts(execution, step, context)
     if step.writes:
         outputs = writing.run(execution, step, checkpoint, contexts, cast(WriteStep, step.handler))
         return outputs[0] if step.for_each is None else {"items": outputs, "count": len(outputs)}
@@ -33,11 +37,20 @@ def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkp
         _ask_first(execution, step, checkpoint, contexts)
     if step.for_each is None:
         return _read(execution, step, context, checkpoint)
-    outputs = []
-    for index, each in enumerate(contexts):
+    return _read_each(execution, step, checkpoint, contexts)
+
+
+def _read_each(execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context]) -> Any:
+    """Run a loop from where it had come to. The outputs of earlier turns are loaded only once it has ended."""
+
+    def name(index: int) -> str:
+        return f"{checkpoint.name}/item-{index + 1}"
+
+    for index in range(checkpoint.details.get(PARTS_DONE, 0), len(contexts)):
         with items.named(step, contexts, index):
-            work = partial(_read, execution, step, each)
-            outputs.append(execution.checkpoint(f"{checkpoint.name}/item-{index + 1}", step.kind, work))
+            execution.finished(name(index), step.kind, partial(_read, execution, step, contexts[index]))
+        checkpoint.details[PARTS_DONE] = index + 1
+    outputs = [execution.checkpoints[name(index)].output for index in range(len(contexts))]
     return {"items": outputs, "count": len(outputs)}
 
 
@@ -58,7 +71,7 @@ def _calls_tools_that_write(execution: Execution, step: Step) -> bool:
     return any(not execution.version.tools.get(key, {}).get("read_only", True) for key in step.tools)
 
 
-def _ask_first(execution: Execution, step: Step, checkpoint: Checkpoint, contexts: list[Context]) -> None:
+def _ask_first(execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context]) -> None:
     """Wait for the approval that the author demands of a step that only reads."""
     if execution.run.rehearsal or not contexts or checkpoint.details.get("approved"):
         return

@@ -5,7 +5,7 @@ Only built-in kinds ever stored such outputs, so this module names them, and a n
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,13 +23,14 @@ from workflows.models import Checkpoint, Run
 from workflows.writes import calls
 
 PATIENCE_SECONDS = 10
+KINDS = ("sql", "set")  # The steps whose outputs can be settled.
 
 _FAILURES = (OutboundError, StepFailed, ValidationError, Conflict, templating.TemplateError)
 
 
-def settled(execution: Execution, step: Step, output: Any, contexts: Callable[[], list[Context]]) -> Any:
+def settled(execution: Execution, step: Step, output: Any, contexts: Callable[[], Sequence[Context]]) -> Any:
     """The same output, in which each MaybeNumber has become an exact number or text."""
-    if step.kind not in ("sql", "set") or not exact.holds_doubt(output):
+    if step.kind not in KINDS or not exact.holds_doubt(output):
         return output
     with suppress(*_FAILURES):
         stored = [output] if step.for_each is None else output["items"]

@@ -1,6 +1,6 @@
 """Runs a step that writes: plan the writes of all its items, make them, and give each item its output."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from workflows.definition import Step
@@ -13,7 +13,7 @@ from workflows.writes import calls, provenance, writes
 
 
 def run(
-    execution: Execution, step: Step, checkpoint: Checkpoint, contexts: list[Context], kind: WriteStep
+    execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context], kind: WriteStep
 ) -> list[Any]:
     """Plan the writes of all items first, so that one approval covers them. Returns each item's output."""
     connection = calls.connection_for(execution, step.body["connection"])
@@ -68,7 +68,7 @@ def _model_names_a_stranger(
     return not all(provenance.is_allowed(connection, to) for write in planned for to in kind.recipients(write))
 
 
-def _with_failed_items(message: str, checkpoint: Checkpoint, contexts: list[Context]) -> str:
+def _with_failed_items(message: str, checkpoint: Checkpoint, contexts: Sequence[Context]) -> str:
     """Say how many writes failed, why the first did, and which items the others belong to."""
     index_of = {each["key"]: each["item"] for each in checkpoint.input or ()}
     rows = Delivery.objects.filter(key__in=index_of, status=Delivery.Status.FAILED).values_list("key", "error")

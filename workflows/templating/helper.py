@@ -5,13 +5,15 @@ import json
 import resource
 import signal
 import sys
+from itertools import zip_longest
 from multiprocessing.connection import Connection
 from typing import Any
 
 from synapse.formats import exact
-from workflows.templating import binary_replies, engine, limits, numbers
+from workflows.templating import binary_replies, engine, keeping, limits, numbers, values
 from workflows.templating.errors import TemplateError
 
+TIDY_SECONDS = 60
 TOO_LARGE = f"The template's result is larger than {limits.RESULT_BYTES // limits.MEGABYTE} MB. Make it smaller."
 
 
@@ -20,10 +22,11 @@ def serve(pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-    with contextlib.suppress(ValueError):  # macOS has no such limit, and a container may have set a lower one.
-        resource.setrlimit(resource.RLIMIT_AS, (limits.MEMORY_BYTES, limits.MEMORY_BYTES))
+    _limit_memory(besides=0)
     with contextlib.suppress(EOFError):
         while True:
+            while keeping.kept.size and not pipe.poll(TIDY_SECONDS):
+                keeping.kept.trim()
             request = pipe.recv_bytes()
             # SIGPROF has no handler, so it ends the process even in the middle of native code.
             signal.setitimer(signal.ITIMER_PROF, limits.CPU_SECONDS)
@@ -32,11 +35,17 @@ def serve(pipe: Connection) -> None:
             pipe.send_bytes(reply)
 
 
+def _limit_memory(*, besides: int) -> None:
+    """Let a template use its whole allowance, and no more, whatever is kept for others."""
+    with contextlib.suppress(ValueError):  # macOS has no such limit, and a container may have set a lower one.
+        resource.setrlimit(resource.RLIMIT_AS, (limits.MEMORY_BYTES + besides, limits.MEMORY_BYTES + limits.KEPT_BYTES))
+
+
 def answer(request: bytes) -> bytes:
     """Handle one JSON request, to render or to inspect. The reply has either `results` or an `error`."""
     try:
         with binary_replies.refused():
-            results = _results(exact.loads(request.decode(), number=numbers.Number, object_hook=binary_replies.record))
+            results = _results(*request.split(b"\0"))
         reply = exact.dumps({"results": results}, ensure_ascii=False).encode()
         if len(reply) <= limits.RESULT_BYTES:
             return reply
@@ -48,11 +57,38 @@ def answer(request: bytes) -> bytes:
     return json.dumps({"error": error}).encode()
 
 
-def _results(request: dict[str, Any]) -> list[Any]:
+def _results(encoded: bytes, *constants: bytes) -> list[Any] | None:
+    """The results, or None if the request names a constant that was neither sent with it nor kept."""
+    request = _decoded(encoded)
     if "inspect" in request:
         return [engine.inspect(source) for source in request["inspect"]]
-    context = dict(request["context"].items())
+    context, size = dict(request["context"].items()), len(encoded)
+    named = dict.get(request, "constants", [])
+    keys = [key for _, key in named]
+    for (path, key), sent in zip_longest(named, constants):
+        if (constant := keeping.kept.get(key)) is None:
+            if sent is None:
+                return None
+            _make_room(keys)
+            constant = keeping.keep(key, _decoded(sent), len(sent))
+        size += constant.json_bytes
+        holder = context[path[0]] if path[1:] else context
+        holder[path[-1]] = constant.value
+    if size > limits.CONTEXT_BYTES:
+        raise TemplateError(limits.TOO_MUCH_TO_READ)
+    _make_room(keys)
+    values.Record._lacking_items = None
     return [engine.render(source, context, request["escape"]) for source in request["render"]]
+
+
+def _make_room(own_keys: list[str]) -> None:
+    kept_for_others = keeping.kept.trim(sparing=own_keys)
+    if __name__ == "__main__":  # Any other process that calls `answer` keeps its own limits.
+        _limit_memory(besides=kept_for_others)
+
+
+def _decoded(encoded: bytes) -> Any:
+    return exact.loads(encoded.decode(), number=numbers.Number, object_hook=binary_replies.record)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from multiprocessing import Pipe
@@ -94,15 +95,22 @@ os.register_at_fork(after_in_child=helpers.forget)
 atexit.register(helpers.close)
 
 
-def ask(request: dict[str, Any]) -> Any:
-    """Send a request to a helper and return its results. Raises TemplateError if it fails, or the helper dies."""
-    encoded = exact.dumps(request, default=_as_text).encode()
+def ask(request: dict[str, Any], *, constants: Sequence[Any] = ()) -> Any:
+    """Send a request to a helper and return its results. Raises TemplateError if it fails, or the helper dies.
+
+    `constants` are the values of those that the request names. Without them, the results are None if it lacks one.
+    """
+    encoded = b"\0".join(map(encode, (request, *constants)))  # JSON has no NUL of its own.
     if len(encoded) > limits.CONTEXT_BYTES:
-        raise TemplateError(f"A template can read at most {limits.CONTEXT_BYTES // limits.MEGABYTE} MB. Fetch less.")
+        raise TemplateError(limits.TOO_MUCH_TO_READ)
     reply = exact.loads(helpers.ask(encoded).decode())
     if "error" in reply:
         raise TemplateError(reply["error"])
     return reply["results"]
+
+
+def encode(value: Any) -> bytes:
+    return exact.dumps(value, default=_as_text).encode()
 
 
 def _as_text(value: object) -> str:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from synapse.formats import exact
-from workflows.templating import pool, syntax
+from workflows.templating import pool, scopes, syntax
 from workflows.templating.errors import TemplateError
+from workflows.templating.scopes import Constant, Scope
 
 Escape = Literal["none", "html", "url_path"]
+Path = tuple[str, ...]  # A place in a context: ("inputs",) or ("steps", "orders").
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,17 @@ def render(value: Any, context: Mapping[str, Any], *, escape: Escape = "none") -
     sources = list(syntax.templates_in(value))
     if not sources:
         return value
-    request = {"render": sources, "escape": escape, "context": _part_named(context, syntax.references(sources))}
-    return _filled(value, iter(pool.ask(request)))
+    part, constants = part_named(context, syntax.references(sources))
+    repeats = isinstance(context, Scope) and context.repeats
+    kept = {path: constant for path, constant in constants.items() if repeats and constant.is_worth_keeping}
+    for path in constants.keys() - kept.keys():
+        holder = part[path[0]] if path[1:] else part
+        holder[path[-1]] = constants[path].value
+    request = {"render": sources, "escape": escape, "context": part}
+    request["constants"] = [(path, constant.key) for path, constant in kept.items()]
+    if (results := pool.ask(request)) is None:
+        results = pool.ask(request, constants=[constant.value for constant in kept.values()])
+    return _filled(value, iter(results))
 
 
 def evaluate(expression: str, context: Mapping[str, Any]) -> Any:
@@ -48,14 +59,27 @@ def inspect(sources: list[str]) -> list[Inspection]:
     return [Inspection(**found) for found in pool.ask({"inspect": sources})] if sources else []
 
 
-def _part_named(context: Mapping[str, Any], references: set[str]) -> dict[str, Any]:
-    """The context without what the templates do not name. It saves copying, and makes `references` binding."""
+def part_named(context: Mapping[str, Any], references: set[str]) -> tuple[dict[str, Any], dict[Path, Constant]]:
+    """The context without what the templates do not name. It saves copying, and makes `references` binding.
+
+    Its constants are returned apart and unread. Null holds the place of each.
+    """
     roots = {name.partition(".")[0] for name in references}
-    part = {name: value for name, value in context.items() if name in roots or name not in syntax.CONTEXT_NAMES}
-    if "steps" in part and "steps" not in references:
+    bound = scopes.bound_in(context)
+    part = {name: value for name, value in bound.items() if name in roots or name not in syntax.CONTEXT_NAMES}
+    constants = _take_constants(part, ())
+    if "steps" in part:
         named = {name.split(".")[1] for name in references if name.startswith("steps.")}
-        part["steps"] = {step: output for step, output in part["steps"].items() if step in named}
-    return part
+        steps = scopes.bound_in(part["steps"])
+        part["steps"] = {step: output for step, output in steps.items() if step in named or "steps" in references}
+        constants |= _take_constants(part["steps"], ("steps",))
+    return part, constants
+
+
+def _take_constants(holder: dict[str, Any], path: Path) -> dict[Path, Constant]:
+    found = {name: value for name, value in holder.items() if isinstance(value, Constant)}
+    holder.update(dict.fromkeys(found))
+    return {(*path, name): constant for name, constant in found.items()}
 
 
 def _filled(value: Any, results: Iterator[Any]) -> Any:

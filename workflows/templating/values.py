@@ -2,7 +2,7 @@
 
 import json
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from workflows.templating import limits, numbers
 
@@ -14,16 +14,16 @@ class Record(dict):
     that one is hidden only from the question that follows a missing key.
     """
 
-    _items_was_missing = False
+    _lacking_items: ClassVar[int | None] = None  # The id of the record that has just been asked for that key.
 
     def __missing__(self, key: str) -> Any:
-        self._items_was_missing = key == "items"
+        Record._lacking_items = id(self) if key == "items" else None
         raise KeyError(key)
 
     def __getattribute__(self, name: str) -> Any:
-        if name.startswith("_") or (name == "items" and not self._items_was_missing):
+        if name.startswith("_") or (name == "items" and Record._lacking_items != id(self)):
             return super().__getattribute__(name)
-        self._items_was_missing = False
+        Record._lacking_items = None
         raise AttributeError(f"there is no .{name}(); use a filter, such as `| list` or `| default(…)`")
 
 

@@ -1,6 +1,7 @@
 """What a run's templates see."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from workflows import templating
@@ -15,7 +16,7 @@ from workflows.steps import unmarked
 def build(execution: Execution) -> Context:
     run, tenant, user = execution.run, execution.tenant, execution.end_user
     context = {
-        "inputs": _inputs(execution, execution.claim.inputs),
+        "inputs": _constant_inputs(execution),
         "task": execution.claim.task,
         "window": _window(run),
         "tenant": tenant and {name: getattr(tenant, name) for name in ("key", "name", "timezone", "attributes")},
@@ -30,12 +31,21 @@ def build(execution: Execution) -> Context:
             "local_date": run.local_date and run.local_date.isoformat(),
             "rehearsal": run.rehearsal,
         },
-        "steps": {},
+        "steps": templating.Scope(),
     }
     if _reads_previous(execution):
         # A checkpoint, so that a run which ends in the meantime does not change what a resumed one sees.
-        context["previous"] = execution.checkpoint("(previous)", "previous", lambda checkpoint: _previous(execution))
-    return context
+        previous = execution.finished("(previous)", "previous", lambda checkpoint: _previous(execution))
+        context["previous"] = execution.constant(previous)
+    return templating.Scope(context)
+
+
+def _constant_inputs(execution: Execution) -> templating.Constant:
+    """Checked at once, unless a step has begun: they have then passed, and are checked again only if they are read."""
+    key, load = f"{execution.run.pk} (inputs)", partial(_inputs, execution, execution.claim.inputs)
+    if any(execution.checkpoints.get(step.id) for step in execution.definition.steps):
+        return templating.Constant(key, load)
+    return templating.Constant.of(key, load())
 
 
 def _inputs(execution: Execution, given: dict[str, Any]) -> dict[str, Any]:

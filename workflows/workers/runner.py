@@ -73,7 +73,7 @@ def _letting_go(claim: Claim) -> Iterator[None]:
 
 def _play(execution: Execution) -> Completion | None:
     if execution.version.fans_out and execution.run.parent_id is None:
-        if not execution.checkpoints:  # Once it has children, each of them fails by itself.
+        if not execution.checkpoints.any_stored():  # Once it has children, each of them fails by itself.
             _require_plug_ins(execution)
         parents.play(execution)
     elif execution.run.parent_id is None or children.admit(execution):

@@ -23,7 +23,7 @@ def admit(execution: Execution) -> bool:
     if not claims.take_turn(execution.claim):
         return False
     child = execution.run
-    if set(execution.checkpoints) - {_REPLACED} or not child.schedule_id or child.rehearsal:
+    if not child.schedule_id or child.rehearsal or execution.checkpoints.any_stored(besides=[_REPLACED]):
         return True
     earlier = active_for(child).filter(pk__lt=child.pk)
     if child.attempt == 1 and not earlier.exists():

@@ -16,7 +16,7 @@ def prepare(tool: dict[str, Any], arguments: dict[str, Any], context: Context) -
     config = tool["config"]
     _check_path(config.get("path", ""), arguments)
     left_out = dict.fromkeys(tool["input_schema"].get("properties", ()))
-    request = request_from(config, {**context, "arguments": left_out | arguments})
+    request = request_from(config, context | {"arguments": left_out | arguments})
     if "query" not in config and "body" not in config:
         placed = arguments_in(config)
         rest = {name: value for name, value in arguments.items() if name not in placed}

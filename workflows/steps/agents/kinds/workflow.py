@@ -56,7 +56,7 @@ def run(execution: Execution, checkpoint: Checkpoint, tool: dict[str, Any], cont
     inner = execution.nested(version.pk, f"{checkpoint.name}/")
     given = inputs.validate(inner.definition.inputs_schema, checkpoint.input["arguments"])
     nothing_before = {"output": None, "window": {"start": None, "end": None}}
-    own: Context = {**context, "inputs": given, "steps": {}, "previous": nothing_before}
+    own = context | {"inputs": given, "steps": templating.Scope(), "previous": nothing_before}
     for step in inner.definition.steps:
         own["steps"][step.id] = running.run(inner, step, own, prefix=inner.prefix)
     return templating.render(inner.definition.output, own)
