@@ -44,7 +44,7 @@ class Replay:
         return self._run.attempt > 1 and Checkpoint.objects.filter(run=self._run).exclude(name__in=besides).exists()
 
     def note_doubt(self, checkpoint: Checkpoint) -> None:
-        """Before it is saved, mark an output that holds unmarked ones' numbers, since a later turn will not load those."""
+        """Mark an output that holds the numbers of unmarked checkpoints, since a later turn will not load those."""
         if self.has_unmarked and exact.holds_doubt(checkpoint.output):
             checkpoint.details[_IN_DOUBT] = True
 

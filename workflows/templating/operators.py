@@ -34,7 +34,9 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     if _is_numeric(left) and _is_numeric(right) and _is_meant_as_arithmetic(symbol, left, right):
         return decimals.calculate(symbol, left, right)
     left, right = numbers.as_text(left), numbers.as_text(right)
-    if symbol == "+" and (type(left) is type(right) is str or (isinstance(left, list) and isinstance(right, list))):
+    if symbol == "+" and type(left) is type(right) is str:
+        return left + right
+    if symbol == "+" and isinstance(left, list) and isinstance(right, list):
         return left + right
     try:
         return stock.evaluate(f"left {symbol} right", left=left, right=right)

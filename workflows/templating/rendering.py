@@ -35,8 +35,8 @@ def render(value: Any, context: Mapping[str, Any], *, escape: Escape = "none") -
     for path in constants.keys() - kept.keys():
         holder = part[path[0]] if path[1:] else part
         holder[path[-1]] = constants[path].value
-    request = {"render": sources, "escape": escape, "context": part}
-    request["constants"] = [(path, constant.key) for path, constant in kept.items()]
+    keys = [(path, constant.key) for path, constant in kept.items()]
+    request = {"render": sources, "escape": escape, "context": part, "constants": keys}
     if (results := pool.ask(request)) is None:
         results = pool.ask(request, constants=[constant.value for constant in kept.values()])
     return _filled(value, iter(results))

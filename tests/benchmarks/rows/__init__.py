@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field
 
 ORDER = (
     *("burst", "distinct", "large", "idle", "deferred"),
-    *("real_job", "throughput", "latency", "waiting", "fan_out"),
+    *("real_job", "throughput", "latency", "waiting", "fan_out", "linear"),
     *("lists", "steady", "million", "audit_log"),
 )
 ON_REQUEST = ("million", "audit_log")
