@@ -41,6 +41,7 @@ class WorkflowsConfig(plugins.App):
         "workflows.runs.retention.purge_runs",
         "workflows.runs.retention.purge_deliveries",
         "workflows.runs.retention.purge_approvals",
+        "workflows.content.store.remove_unheld",
     ]
     metrics = ["workflows.metrics.collect"]
     manifests = ["workflows.manifests"]

@@ -1,7 +1,8 @@
 """Exact numbers, such as a `numeric` column's "19.90", and JSON text that remembers which strings they are.
 
 An exact number is a string to everything but templates, which calculate with it. `dumps` marks one by the white space
-before it, which JSON ignores, so any other reader of that text sees an ordinary string.
+before it, which JSON ignores, so any other reader of that text sees an ordinary string. A reference to stored
+content is marked in the same way.
 """
 
 import json
@@ -23,9 +24,13 @@ class MaybeNumber(str):
     """Spelled like a number, in a record that does not say whether it was one or was text."""
 
 
-_MARKS: dict[type, str] = {ExactNumber: "\t", MaybeNumber: "\n"}
+class Stored(str):
+    """The digest of a value in the content store, standing in its place."""
+
+
+_MARKS: dict[type, str] = {ExactNumber: "\t", MaybeNumber: "\n", Stored: "\r"}
 _KINDS = {mark: kind for kind, mark in _MARKS.items()}
-_MARKED = re.compile(r'([\t\n])"([-+.\w]+)"')
+_MARKED = re.compile(r'([\t\n\r])"([-+.\w]+)"')
 # While the encoder runs, a prefix that no text can be expected to have stands for each mark.
 _PREFIXES = {kind: uuid4().hex for kind in _MARKS}
 # While the decoder runs, this stands for each marked string. The encoder never writes a capital E.
@@ -42,7 +47,7 @@ def dumps(value: Any, **options: Any) -> str:
 
 def loads(text: str, *, number: Callable[[Any], Any] = lambda found: found, **options: Any) -> Any:
     """Read what `dumps` wrote. `number` turns each marked string into what the caller wants in its place."""
-    if "\t" not in text and "\n" not in text:
+    if not any(mark in text for mark in _KINDS):
         return json.loads(text, **options)
     marked = (number(_KINDS[found[1]](found[2])) for found in _MARKED.finditer(text))
     return json.loads(
@@ -63,6 +68,13 @@ def holds_doubt(value: Any) -> bool:
     return isinstance(value, MaybeNumber)
 
 
+def stored_in(value: Any) -> list[Stored]:
+    """The references to stored content within a JSON value, in the order in which they are written."""
+    if isinstance(value, dict | list | tuple):
+        return [each for part in (value.values() if isinstance(value, dict) else value) for each in stored_in(part)]
+    return [value] if isinstance(value, Stored) else []
+
+
 def is_true(value: Any) -> bool:
     """An exact zero is false. A "0" that may be text, such as a cursor, is true as any text is."""
     if isinstance(value, ExactNumber) or (isinstance(value, MaybeNumber) and "." in value):
@@ -74,7 +86,7 @@ def is_spelled(text: str) -> bool:
     return SPELLING.fullmatch(text) is not None
 
 
-def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+def with_strings(value: Any, change: Callable[[str], Any]) -> Any:
     """A copy of a JSON value, with `change` applied to each string that is not a key."""
     if isinstance(value, str):
         return change(value)

@@ -17,14 +17,15 @@ def file(name: str, text: str, content_type: str = "application/octet-stream") -
 
 def stream(name: str, parts: Iterable[str], content_type: str) -> StreamingHttpResponse:
     """A file that is sent while it is made. `parts` is read after the view and all middleware have returned."""
-    return StreamingHttpResponse(_chunks(parts), content_type, headers=_saved_as(name))
+    return StreamingHttpResponse(chunks(parts), content_type, headers=_saved_as(name))
 
 
 def _saved_as(name: str) -> dict[str, str | None]:
     return {"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)}
 
 
-def _chunks(parts: Iterable[str]) -> Iterator[bytes]:
+def chunks(parts: Iterable[str]) -> Iterator[bytes]:
+    """The body of a streamed response."""
     chunk = bytearray()
     for part in parts:
         chunk += part.encode()

@@ -16,12 +16,14 @@ from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.errors import Conflict
+from synapse.formats.exact import Stored
 from synapse.web.admin.forms import show_refusal, text_box
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from workflows import standing
 from workflows.admin import previews, records
 from workflows.models import Approval, Delivery
+from workflows.models.packed import Reader
 from workflows.writes import approvals, labels
 
 Status = Approval.Status
@@ -116,7 +118,8 @@ class ApprovalAdmin(records.RecordAdmin):
         page = Paginator(_with_small_content(_waiting(rows)), WAITING_A_PAGE).get_page(request.GET.get("page"))
         recent = list(rows.exclude(standing.approvals.filters()["pending"][1])[:RECENT])
         standings, settled = standing.of_approvals([*page, *recent]), approvals.settled_meanwhile(page)
-        cards = [_card(actor, approval, standings[approval.pk], settled) for approval in page]
+        summaries = _summaries(actor, list(page), settled) if actor.may(Right.READ_CONTENT) else {}
+        cards = [_card(actor, each, standings[each.pk], settled) | summaries.get(each.pk, {}) for each in page]
         context = {
             "title": "Approvals",
             "opts": self.opts,
@@ -140,7 +143,9 @@ class ApprovalAdmin(records.RecordAdmin):
                 return redirect("admin:workflows_approval_changelist")
             approval = self.find(request, str(approval.pk))
         settled, sees_content = approvals.settled_meanwhile([approval]), actor.may(Right.READ_CONTENT)
-        shown = _previews(approval, approval.content, settled) if sees_content else []
+        all_messages = _messages(approval, approval.packed_content, settled) if sees_content else []
+        page: Any = Paginator(all_messages, MESSAGES_A_PAGE).get_page(request.GET.get("page"))
+        page.object_list = _previews(approval, page.object_list, Reader(approval.organization_id))
         standings = standing.of_deliveries(settled.values())
         later = approval.run.approvals.filter(step=approval.step, status=Status.PENDING).exclude(pk=approval.pk)
         context = {
@@ -154,7 +159,7 @@ class ApprovalAdmin(records.RecordAdmin):
             "handed_over": standing.deciders.of([approval.pk], actions=["approval.handed_over"]).get(approval.pk),
             "may_hand_over": actor.may(Right.ADMINISTER),
             "takers": [each for each in approvals.may_be_handed_to(actor, approval) if [each] != approval.approvers],
-            "page": Paginator(shown, MESSAGES_A_PAGE).get_page(request.GET.get("page")),
+            "page": page,
             "address": previews.labelled(approval.address, approval.connection),
             "attachment_url": self.url_of(approval, "attachment"),
             "why_not": approvals.why_not(actor, approval),
@@ -163,7 +168,7 @@ class ApprovalAdmin(records.RecordAdmin):
         return self.page(request, approval, "approval/page", **context)
 
     def attachment_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        return previews.attachment(request, self.find(request, object_id, Right.READ_CONTENT).content or [])
+        return previews.attachment(request, self.find(request, object_id, Right.READ_CONTENT).packed_content or [])
 
 
 def _waiting(rows: QuerySet) -> QuerySet:
@@ -175,22 +180,41 @@ def _with_small_content(rows: QuerySet) -> QuerySet:
     return sized.annotate(small_content=Case(When(size__lte=MAX_SUMMARIZED_BYTES, then="content")))
 
 
-def _previews(approval: Any, content: Any, settled: dict[str, Delivery]) -> list[previews.Preview]:
-    """Previews of an approval's messages, without those that approving would no longer send."""
+def _messages(approval: Approval, content: Any, settled: dict[str, Delivery]) -> list[previews.Message]:
+    """An approval's messages, without those that approving would no longer send."""
     left_out = {number for number, key in enumerate(approval.delivery_keys) if key in settled}
-    connection_kind = approval.connection.kind if approval.connection else ""
-    return previews.of(content or [], connection_kind, step_kind=approval.step_kind, left_out=left_out)
+    return previews.messages(content or [], left_out=left_out)
+
+
+def _previews(approval: Any, shown: list[previews.Message], reader: Reader) -> list[previews.Preview]:
+    return previews.of_messages(
+        shown, reader, approval.connection.kind if approval.connection else "", approval.step_kind
+    )
+
+
+def _summaries(actor: Actor, waiting: list[Any], settled: dict[str, Delivery]) -> dict[Any, dict[str, Any]]:
+    """By id, what a card says of an approval's content. Only its first message is read, and only if that is small."""
+    found = {each: shown for each in waiting if (shown := _messages(each, each.small_content, settled))}
+    reader = Reader(actor.organization.pk)
+    small = reader.load_small((shown[0].content for shown in found.values()), max_bytes=MAX_SUMMARIZED_BYTES)
+    summaries = {}
+    for approval, (first, *others) in found.items():
+        if isinstance(first.content, Stored) and first.content not in small:
+            subject = approval.subjects.partition("\n")[0] if first.number == 0 else ""
+            preview = [previews.Preview("Long message", subject)]
+        else:
+            preview = _previews(approval, [first], reader)
+        to = list(dict.fromkeys(to for message in (first, *others) for to in message.to))
+        summaries[approval.pk] = {"first": next(iter(preview), None), "more": len(others), "to": to}
+    return summaries
 
 
 def _card(actor: Actor, approval: Any, stands: standing.RecordStanding, settled: dict[str, Delivery]) -> dict[str, Any]:
-    shown = _previews(approval, approval.small_content, settled) if actor.may(Right.READ_CONTENT) else []
     return {
         "approval": approval,
         "caution": None if stands == standing.approvals.WAITING else stands,
         "left_out": sum(key in settled for key in approval.delivery_keys),
-        "first": shown[0] if shown else None,
-        "more": len(shown[1:]),
-        "to": list(dict.fromkeys(to for preview in shown for to in preview.to)),
+        "first": None,
         "why_not": approvals.why_not(actor, approval),
     }
 

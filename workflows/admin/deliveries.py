@@ -19,6 +19,7 @@ from synapse.web.admin.operations import operation
 from workflows import standing
 from workflows.admin import previews, records
 from workflows.models import Delivery
+from workflows.models.packed import Reader
 from workflows.writes import deliveries
 
 LISTED = 5  # Of the later runs that left it out.
@@ -110,7 +111,12 @@ class DeliveryAdmin(records.RecordAdmin):
             "standing": standing.of_delivery(delivery),
             "approving_key": _key_that_approved(delivery),
             "left_out_by": delivery.withholdings.select_related("run").order_by("-run")[:LISTED],
-            "previews": previews.of(writes, delivery.connection.kind, step_kind=delivery.step_kind),
+            "previews": previews.of_messages(
+                previews.messages(writes),
+                Reader(delivery.organization_id),
+                delivery.connection.kind,
+                delivery.step_kind,
+            ),
             "address": previews.labelled(delivery.address, delivery.connection),
             "attachment_url": self.url_of(delivery, "attachment"),
         }
@@ -127,4 +133,4 @@ def _key_that_approved(delivery: Delivery) -> str:
 
 
 def _writes(delivery: Delivery) -> list[dict[str, Any]]:
-    return [] if delivery.content is None else [{"to": delivery.to, "content": delivery.content}]
+    return [] if delivery.packed_content is None else [{"to": delivery.to, "content": delivery.packed_content}]

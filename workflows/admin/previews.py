@@ -1,18 +1,20 @@
 """A write as its recipient will see it, for approvals, deliveries and rehearsals."""
 
-import json
 import logging
 from collections.abc import Container
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 
 from synapse.channels import attachments
+from synapse.formats import exact
 from synapse.outbound import Attachment, kinds
 from synapse.web import downloads
+from synapse.web.admin.membership import actor_of
 from workflows.definition.kinds import step_kind_named
 from workflows.models import Checkpoint, Connection
+from workflows.models.packed import ContentRemoved, Reader
 from workflows.steps import http
 from workflows.steps.base import WriteStep
 from workflows.steps.previews import Preview, as_json, by_field
@@ -31,20 +33,45 @@ _SHAPES = {
 _PREPARED = {"request", "sql", "mcp", "workflow"}  # What a kind of tool adds to a call.
 
 
+class Message(NamedTuple):
+    """The writes that have the same content."""
+
+    number: int  # The first one's place among the writes.
+    content: Any  # It may be packed.
+    to: list[str]
+
+
 def of(
     writes: list[dict[str, Any]], connection_kind: str, *, step_kind: str | None = None, left_out: Container[int] = ()
 ) -> list[Preview]:
-    """One for each different content, with all of its recipients. `left_out` are places among the writes."""
-    found: dict[str, Preview] = {}
+    """One for each different content, with all of its recipients. The content is whole, not packed."""
+    return [_of_whole(message, connection_kind, step_kind) for message in messages(writes, left_out=left_out)]
+
+
+def messages(writes: list[dict[str, Any]], *, left_out: Container[int] = ()) -> list[Message]:
+    """Group writes by their content, without reading any that is packed. `left_out` are places among the writes."""
+    found: dict[str, Message] = {}
     for number, write in enumerate(writes):
-        if number in left_out:
-            continue
-        same = json.dumps(write["content"])
-        if same not in found:
-            found[same] = _preview(write, connection_kind, step_kind or "")
-            found[same].number = number
-        found[same].to += filter(None, [write["to"]])
+        if number not in left_out:
+            message = found.setdefault(exact.dumps(write["content"]), Message(number, write["content"], []))
+            message.to.extend(filter(None, [write["to"]]))
     return list(found.values())
+
+
+def of_messages(shown: list[Message], reader: Reader, connection_kind: str, step_kind: str | None) -> list[Preview]:
+    """Read the content of these messages, and preview it. There are none if it has just been removed."""
+    try:
+        whole = [message._replace(content=reader.whole(message.content)) for message in shown]
+    except ContentRemoved:
+        return []
+    return [_of_whole(message, connection_kind, step_kind) for message in whole]
+
+
+def _of_whole(message: Message, connection_kind: str, step_kind: str | None) -> Preview:
+    write = {"to": message.to[0] if message.to else "", "content": message.content}
+    preview = _preview(write, connection_kind, step_kind or "")
+    preview.number, preview.to = message.number, [*preview.to, *message.to]
+    return preview
 
 
 def address_of(connection: Connection | None, revision: int | None) -> tuple[str, str] | None:
@@ -61,11 +88,12 @@ def labelled(address: str, connection: Connection | None) -> tuple[str, str] | N
 
 
 def attachment(request: HttpRequest, writes: list[dict[str, Any]]) -> HttpResponse:
-    """The download of the attachment that the request's `write` and `file` point at."""
+    """The download of the attachment that the request's `write` and `file` point at. The content may be packed."""
     try:
-        found = writes[int(request.GET.get("write", 0))]["content"]["attachments"][int(request.GET.get("file", 0))]
+        content = Reader(actor_of(request).organization.pk).whole(writes[int(request.GET.get("write", 0))]["content"])
+        found = content["attachments"][int(request.GET.get("file", 0))]
         file = attachments.as_sent(Attachment(found["name"], found["content"]))
-    except (LookupError, ValueError, TypeError):
+    except (LookupError, ValueError, TypeError, ContentRemoved):
         raise Http404 from None
     return downloads.file(file.name, file.content)
 

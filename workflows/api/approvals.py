@@ -13,10 +13,10 @@ from rest_framework.response import Response
 from synapse.accounts.roles import Right
 from synapse.web.api.filters import InstantFilter
 from synapse.web.api.serializers import ModelSerializer, Serializer
-from synapse.web.api.viewsets import ReadOnlyViewSet
 from workflows import standing
 from workflows.api.searching import MessageSearch
 from workflows.api.standing import StandingField
+from workflows.api.stored_content import ContentViewSet
 from workflows.models import Approval
 from workflows.writes import approvals
 
@@ -28,6 +28,7 @@ class ApprovalSerializer(ModelSerializer):
     workflow = serializers.CharField(source="run.workflow.key")
     tenant = serializers.CharField(source="run.tenant.key", allow_null=True)
     decided_by = serializers.EmailField(source="decided_by.email", allow_null=True)
+    content = serializers.JSONField(source="packed_content", allow_null=True, required=False)
     standing = StandingField(standing.of_approvals)
 
     content_fields = ("content", "comment", "address")
@@ -75,7 +76,7 @@ class ApprovalFilter(filters.FilterSet):
         fields = ("status",)
 
 
-class ApprovalViewSet(ReadOnlyViewSet):
+class ApprovalViewSet(ContentViewSet):
     queryset = Approval.objects.select_related("run__workflow", "run__tenant", "connection", "decided_by")
     serializer_class = ApprovalSerializer
     filterset_class = ApprovalFilter

@@ -11,10 +11,10 @@ from synapse.accounts.roles import Right
 from synapse.web.api import fields
 from synapse.web.api.filters import InstantFilter
 from synapse.web.api.serializers import ModelSerializer, Serializer
-from synapse.web.api.viewsets import ReadOnlyViewSet
 from workflows import standing
 from workflows.api.searching import MessageSearch
 from workflows.api.standing import StandingField
+from workflows.api.stored_content import ContentViewSet
 from workflows.models import Delivery
 from workflows.writes import deliveries
 
@@ -27,6 +27,7 @@ class DeliverySerializer(ModelSerializer):
     approval = serializers.UUIDField(source="approval_id", allow_null=True, help_text="Null if approval was waived.")
     approved_by = serializers.EmailField(source="approval.decided_by.email", allow_null=True)
     approved_at = fields.InstantField(source="approval.decided_at", allow_null=True)
+    content = serializers.JSONField(source="packed_content", allow_null=True, required=False)
     standing = StandingField(standing.of_deliveries)
 
     content_fields = ("to", "content", "error", "subject", "address")
@@ -59,7 +60,7 @@ class DeliveryFilter(filters.FilterSet):
         fields = ("status",)
 
 
-class DeliveryViewSet(ReadOnlyViewSet):
+class DeliveryViewSet(ContentViewSet):
     queryset = Delivery.objects.select_related(
         "run__workflow", "run__tenant", "connection", "approval__decided_by"
     ).defer("approval__content", "result")

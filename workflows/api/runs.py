@@ -17,9 +17,9 @@ from synapse.accounts.roles import Right
 from synapse.web.api import fields
 from synapse.web.api.filters import InstantFilter
 from synapse.web.api.serializers import ModelSerializer, Serializer
-from synapse.web.api.viewsets import ReadOnlyViewSet
 from workflows import standing
 from workflows.api.standing import StandingField
+from workflows.api.stored_content import ContentViewSet
 from workflows.models import Checkpoint, Run
 from workflows.runs import runs, traces
 from workflows.workers import bulk_retries, retries
@@ -130,7 +130,7 @@ class RunFilter(filters.FilterSet):
         fields = ("status", "outcome", "rehearsal", "local_date")
 
 
-class RunViewSet(ReadOnlyViewSet):
+class RunViewSet(ContentViewSet):
     queryset = SHOWN_RUNS
     serializer_class = RunSerializer
     filterset_class = RunFilter

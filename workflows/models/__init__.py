@@ -1,6 +1,7 @@
 """The tables of `workflows`. Import models from here."""
 
 from workflows.models.connections import Connection, Credential, LanguageModel, Scope, Tool
+from workflows.models.content import Blob, Hold
 from workflows.models.gates import Gate
 from workflows.models.knowledge import Document, Memory
 from workflows.models.runs import Checkpoint, Run, RunPayload
@@ -9,12 +10,14 @@ from workflows.models.writes import Approval, Delivery, Withholding
 
 __all__ = [
     "Approval",
+    "Blob",
     "Checkpoint",
     "Connection",
     "Credential",
     "Delivery",
     "Document",
     "Gate",
+    "Hold",
     "LanguageModel",
     "Memory",
     "Run",

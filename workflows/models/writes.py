@@ -1,5 +1,7 @@
 """The records of what runs change outside Synapse: approvals, deliveries, and sends that were left out."""
 
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -8,6 +10,7 @@ from synapse import ids
 from synapse.accounts.models import Owned, User
 from synapse.columns import VerbatimJSONField
 from workflows.models.connections import Connection
+from workflows.models.packed import PackedJSONField, packed_value
 from workflows.models.runs import Run
 
 
@@ -26,7 +29,7 @@ class Approval(Owned):
     step = models.TextField()  # The checkpoint's name.
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
     connection_revision = models.PositiveIntegerField(null=True)
-    content = VerbatimJSONField(null=True)  # [{"to", "content"}], one for each recipient. Null once removed.
+    content = PackedJSONField(null=True)  # [{"to", "content"}], one for each recipient. Null once removed.
     content_hash = models.CharField(max_length=64)
     # Kept beside the content, and removed with it. The first two hold one entry a line, for lists and searches.
     subjects = models.TextField(default="", db_default="")
@@ -59,6 +62,11 @@ class Approval(Owned):
         return f"Approval of {self.step}"
 
     @property
+    def packed_content(self) -> Any:
+        """`content` as the row holds it, without reading the content store."""
+        return packed_value(self, "content")
+
+    @property
     def is_outdated(self) -> bool:
         """Whether its connection has been changed since it was asked, so that it covers no further send."""
         return self.connection is not None and self.connection.revision != self.connection_revision
@@ -78,10 +86,11 @@ class Delivery(Owned):
     key = models.CharField(max_length=64, unique=True, db_collation="C")
     run = models.ForeignKey(Run, models.PROTECT, related_name="deliveries")
     step = models.TextField()
+    position = models.IntegerField(db_default=0, default=0)  # Among its step's deliveries, in the order of sending.
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="+")
     approval = models.ForeignKey(Approval, models.PROTECT, null=True, related_name="deliveries")  # Null if waived.
     to = models.TextField()
-    content = VerbatimJSONField(null=True)  # Null once removed.
+    content = PackedJSONField(null=True)  # Null once removed.
     subject = models.TextField(default="", db_default="")  # Removed with the content, as `address` is.
     address = models.TextField(default="", db_default="")  # The connection's sender or URL at the latest send.
     content_hash = models.CharField(max_length=64)
@@ -104,6 +113,7 @@ class Delivery(Owned):
         indexes = [
             models.Index(fields=["organization", "id"], name="delivery_by_organization"),
             models.Index(fields=["organization"], condition=Q(status__in=["sending", "unknown"]), name="delivery_open"),
+            models.Index(fields=["run", "step", "position"], condition=Q(status="pending"), name="delivery_to_send"),
             models.Index(
                 fields=["organization", "created_at"], condition=Q(content__isnull=False), name="delivery_with_content"
             ),
@@ -111,6 +121,11 @@ class Delivery(Owned):
 
     def __str__(self) -> str:
         return f"Delivery {str(self.id)[-8:]}"  # Not its recipient, whom a viewer may not see.
+
+    @property
+    def packed_content(self) -> Any:
+        """`content` as the row holds it, without reading the content store."""
+        return packed_value(self, "content")
 
 
 class Withholding(models.Model):

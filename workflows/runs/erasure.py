@@ -17,6 +17,7 @@ from synapse.database import paging
 from synapse.errors import Conflict
 from synapse.web.models import IdempotencyRecord
 from workflows import signals
+from workflows.content import store
 from workflows.models import Approval, Delivery, Run
 from workflows.runs import retention, runs
 from workflows.scheduling import scheduler
@@ -41,6 +42,8 @@ def erase(actor: Actor, end_user: EndUser) -> EndUser:
         key=f"erased:{uuid4().hex}", name="", attributes={}, erased_at=clock.now(), erasing=True
     )
     actor.record("end_user.erased", end_user.pk)
+    while store.remove_unheld(end_user.organization_id):
+        pass
     return EndUser.objects.get(pk=end_user.pk)
 
 
@@ -69,8 +72,9 @@ def _sweep(actor: Actor, end_user: EndUser) -> None:
             runs.stop(root, Run.Outcome.CANCELLED, by=actor.label, now=clock.now())
     ended = theirs.exclude(status__in=Run.ACTIVE)
     retention.purge(list(ended.filter(purged=False).values_list("pk", flat=True)))
-    Approval.objects.filter(run__in=ended).update(**retention.EMPTY_APPROVAL)
-    Delivery.objects.filter(run__in=ended).update(**retention.EMPTY_DELIVERY)
+    for model in (Approval, Delivery):
+        rows = model.objects.filter(run__in=ended).select_for_update(no_key=True)
+        retention.empty(model, list(rows.values_list("pk", flat=True)))
     for related in (end_user.memories, end_user.credentials, end_user.tokens):
         related.all().delete()
     end_user.documents.clear()

@@ -1,6 +1,7 @@
 """Remove content that an organization no longer keeps. The rows, their hashes and their keys stay.
 
-`purge_runs`, `purge_deliveries` and `purge_approvals` each do one batch, and return whether more may be left.
+`purge_runs`, `purge_deliveries` and `purge_approvals` each do one batch, and return whether more may be left. They
+let go of stored content, and `store.remove_unheld` removes it once nothing else holds it.
 """
 
 from collections import Counter
@@ -13,6 +14,7 @@ from django.db.models import Model
 
 from audit import trail
 from synapse import clock
+from workflows.content import store
 from workflows.models import Approval, Checkpoint, Delivery, Run, RunPayload
 
 BATCH = 500
@@ -47,18 +49,25 @@ def purge(run_ids: Collection[UUID]) -> None:
     Run.objects.filter(pk__in=run_ids).update(purged=True, error="")
     RunPayload.objects.filter(run__in=run_ids).delete()
     Checkpoint.objects.filter(run__in=run_ids).delete()
+    store.release(run_ids)
 
 
 @transaction.atomic
 def purge_deliveries() -> bool:
     expired = _lock_expired(Delivery, _WRITES)
-    return Delivery.objects.filter(pk__in=expired).update(**EMPTY_DELIVERY) == BATCH
+    return empty(Delivery, expired) == BATCH
 
 
 @transaction.atomic
 def purge_approvals() -> bool:
     expired = _lock_expired(Approval, _WRITES)
-    return Approval.objects.filter(pk__in=expired).update(**EMPTY_APPROVAL) == BATCH
+    return empty(Approval, expired) == BATCH
+
+
+def empty(model: type[Approval | Delivery], row_ids: Collection[UUID]) -> int:
+    """Remove the content of approvals or deliveries that the caller has locked, and return how many there were."""
+    store.release(row_ids)
+    return model.objects.filter(pk__in=row_ids).update(**(EMPTY_APPROVAL if model is Approval else EMPTY_DELIVERY))
 
 
 def _lock_expired(model: type[Model], terms: dict[str, str]) -> list[Any]:

@@ -26,12 +26,13 @@ def run(execution: Execution, step: Step, context: Context, *, prefix: str = "")
 
 
 def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint) -> Any:
+    resumed = step.writes and writing.send_prepared(execution, step, checkpoint, cast(WriteStep, step.handler))
     if step.condition is not None and not exact.is_true(items.evaluated(execution, step.condition, context)):
         checkpoint.status = Checkpoint.Status.SKIPPED
         return dict.fromkeys(step.output_fields)
     contexts = items.contexts(execution, step, context)
     if step.writes:
-        outputs = writing.run(execution, step, checkpoint, contexts, cast(WriteStep, step.handler))
+        outputs = writing.run(execution, step, checkpoint, contexts, cast(WriteStep, step.handler), resumed=resumed)
         return outputs[0] if step.for_each is None else {"items": outputs, "count": len(outputs)}
     if step.approval and not _calls_tools_that_write(execution, step):
         _ask_first(execution, step, checkpoint, contexts)

@@ -1,59 +1,74 @@
 """Runs a step that writes: plan the writes of all its items, make them, and give each item its output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from workflows.content import packing
 from workflows.definition import Step
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Connection, Delivery
-from workflows.steps import items
+from workflows.models.packed import Reader
+from workflows.steps import items, planning
 from workflows.steps.base import WriteStep
-from workflows.writes import calls, provenance, writes
+from workflows.writes import calls, provenance, resuming, writes
+
+
+def send_prepared(execution: Execution, step: Step, checkpoint: Checkpoint, kind: WriteStep) -> bool:
+    """Send the next deliveries of a step that had to wait, without reading its items or its plan.
+
+    Raises Suspend while any is left to try. Otherwise, pass what it returns to `run` as `resumed`.
+    """
+    if not resuming.is_noted(checkpoint):
+        return False
+    connection = calls.connection_for(execution, step.body["connection"])
+    return writes.send_prepared(execution, checkpoint, connection, send=kind.send, sends_key=kind.sends_key)
 
 
 def run(
-    execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context], kind: WriteStep
+    execution: Execution,
+    step: Step,
+    checkpoint: Checkpoint,
+    contexts: Sequence[Context],
+    kind: WriteStep,
+    *,
+    resumed: bool = False,
 ) -> list[Any]:
     """Plan the writes of all items first, so that one approval covers them. Returns each item's output."""
     connection = calls.connection_for(execution, step.body["connection"])
     if checkpoint.input is None:  # Otherwise the run is resuming, and sends the very bytes that it showed.
-        plan = []
-        for index, each in enumerate(contexts):
-            with items.named(step, contexts, index):
-                for to, content in _one_for_each_recipient(kind.plan(step, connection, each)):
-                    key = writes.key_for(execution, step, checkpoint, to, each, item=index)
-                    plan.append({"item": index, "key": key, "to": to, "content": content})
-        checkpoint.input = plan
-    planned = [writes.Write(each["key"], each["to"], each["content"]) for each in checkpoint.input]
+        checkpoint.input = planning.plan(execution, step, checkpoint, contexts, kind, connection)
+    elif isinstance(checkpoint.input, list):  # A small plan, or a large one from before the content store.
+        with packing.packer(execution.run) as packer:
+            checkpoint.input = packer.pack(
+                [{**each, "content": packer.pack(each["content"])} for each in checkpoint.input]
+            )
+    reader = Reader(execution.run.organization_id)
+    plan = reader.top(checkpoint.input)
+    planned = [writes.Write(each["key"], reader.top(each["to"]), each["content"]) for each in plan]
     waived = not (
         connection.writes_need_approval or _model_names_a_stranger(execution, step, kind, connection, planned)
     )
     try:
         made = writes.make(
-            execution, step, checkpoint, connection, planned, waived=waived, send=kind.send, sends_key=kind.sends_key
+            execution,
+            step,
+            checkpoint,
+            connection,
+            planned,
+            waived=waived,
+            send=kind.send,
+            sends_key=kind.sends_key,
+            resumed=resumed,
         )
     except StepFailed as failure:
         if step.for_each is None or failure.code != "delivery_failed":
             raise
-        raise StepFailed(_with_failed_items(failure.message, checkpoint, contexts), code=failure.code) from failure
+        raise StepFailed(_with_failed_items(failure.message, plan, contexts), code=failure.code) from failure
     by_item: list[list[writes.Made]] = [[] for _ in contexts]
-    for each, result in zip(checkpoint.input, made, strict=True):
+    for each, result in zip(plan, made, strict=True):
         by_item[each["item"]].append(result)
     return [kind.output(results) for results in by_item]
-
-
-def _one_for_each_recipient(plan: Iterable[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:
-    """One item's writes. Two different ones to one recipient are refused: they share a key, so only one would go."""
-    found: dict[str, tuple[str, dict[str, Any]]] = {}
-    for to, content in (planned := list(plan)):
-        if found.setdefault(to.lower(), (to, content)) != (to, content):
-            message = (
-                f"It planned two different writes to “{to[:100]}”, and can make one for each recipient, in any letter "
-                "case. Nothing was sent. Use for_each to make several."
-            )
-            raise StepFailed(message, code="invalid")
-    return planned
 
 
 def _model_names_a_stranger(
@@ -65,12 +80,14 @@ def _model_names_a_stranger(
         return False
     if provenance.model_shapes_fields(execution, step, deciding - set(kind.fields_in_recipients)):
         return True  # Such a field may name anyone, in a way that the allow-list would never see.
-    return not all(provenance.is_allowed(connection, to) for write in planned for to in kind.recipients(write))
+    reader = Reader(execution.run.organization_id)
+    whole = (write._replace(content=reader.whole(write.content)) for write in planned)
+    return not all(provenance.is_allowed(connection, to) for write in whole for to in kind.recipients(write))
 
 
-def _with_failed_items(message: str, checkpoint: Checkpoint, contexts: Sequence[Context]) -> str:
+def _with_failed_items(message: str, plan: list[dict[str, Any]], contexts: Sequence[Context]) -> str:
     """Say how many writes failed, why the first did, and which items the others belong to."""
-    index_of = {each["key"]: each["item"] for each in checkpoint.input or ()}
+    index_of = {each["key"]: each["item"] for each in plan}
     rows = Delivery.objects.filter(key__in=index_of, status=Delivery.Status.FAILED).values_list("key", "error")
     errors = {index_of[key]: error for key, error in rows}
     if not errors:

@@ -29,6 +29,21 @@ def move(delivery: Delivery, status: Delivery.Status, *, by: str, **values: Any)
     )
 
 
+def reopen(deliveries: Collection[Delivery], *, by: str) -> None:
+    """Make locked, failed deliveries pending again, in two statements at most."""
+    if not deliveries:
+        return
+    Delivery.objects.filter(pk__in=[delivery.pk for delivery in deliveries]).update(**_AFRESH)
+    events, now = [], clock.now()
+    for each in deliveries:
+        data = {"run": each.run_id, "content_hash": each.content_hash, "approval": each.approval_id}
+        events.append(trail.NewEvent(each.organization_id, now, "delivery.pending", by, "delivery", each.pk, data=data))
+    trail.record_many(events)
+
+
+_AFRESH = {"status": Delivery.Status.PENDING, "failures": 0, "error": "", "not_before": None}
+
+
 def close_for_ended_runs(run_ids: Collection[UUID], *, by: str, now: datetime) -> None:
     """Close these runs' open deliveries, in two statements at most: unknown if one may have arrived, or else failed."""
     with connection.cursor() as cursor:

@@ -16,7 +16,9 @@ from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.errors import Conflict
+from synapse.formats import exact
 from workflows import definition
+from workflows.content import packing, store, streaming
 from workflows.engine.claims import WORKER
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
@@ -45,20 +47,24 @@ def require(
 ) -> Approval:
     """Return the approval that covers each of these `{"to", "content"}`, asking for one if there is none.
 
-    Raises Suspend while it is undecided, and StepFailed once it has expired.
+    Each content may be packed. Raises Suspend while it is undecided, and StepFailed once it has expired.
     """
+    run = execution.run
+    with packing.packer(run) as packer:
+        content = [{**each, "content": packer.pack(each["content"])} for each in content]
+    # Comparing and hashing may take seconds, so they are done before the lock. An approval's content never changes.
+    encoder = streaming.Encoder(run.organization_id)
+    open_or_given = Approval.objects.filter(run=run, step=checkpoint.name, status__in=["pending", "approved"])
+    covering = next((each.pk for each in open_or_given if _covers(each, content, connection, encoder)), None)
+    shown = None if covering else _columns_that_show(content, connection, encoder)
     with execution.claim.fenced(lock_root=True):
         execution.claim.stop_if_asked()
-        open_or_given = Approval.objects.filter(
-            run=execution.run, step=checkpoint.name, status__in=["pending", "approved"]
-        )
-        overdue = _pending(execution, checkpoint).filter(expires_at__lte=clock.now()).first()
-        approval = overdue or next((each for each in open_or_given if _covers(each, content, connection)), None)
+        overdue = _pending(execution, checkpoint).filter(expires_at__lte=clock.now()).defer("content").first()
+        approval = overdue or open_or_given.filter(pk__in=[covering] if covering else []).defer("content").first()
         if approval is None:
             _cancel_pending(execution, checkpoint)
-            approval = _ask(
-                execution.run, checkpoint.name, content, terms or definition.Approval(), connection, delivery_keys
-            )
+            shown = shown or _columns_that_show(content, connection, encoder)
+            approval = _ask(run, checkpoint.name, shown, terms or definition.Approval(), connection, delivery_keys)
         elif overdue:
             transitions.close(approval, Status.EXPIRED, by=WORKER)
     checkpoint.details["approval"] = str(approval.pk)
@@ -217,17 +223,33 @@ def _cancel_pending(execution: Execution, checkpoint: Checkpoint) -> None:
         transitions.close(approval, Status.CANCELLED, by=WORKER)
 
 
-def _covers(approval: Approval, content: list[dict[str, Any]], connection: Connection | None) -> bool:
-    """Whether an approval showed all of this content, and was asked for this revision of the connection."""
+def _covers(
+    approval: Approval, content: list[dict[str, Any]], connection: Connection | None, encoder: streaming.Encoder
+) -> bool:
+    """Whether an approval showed all of this packed content, and was asked for this revision of the connection."""
     through = (connection.pk, connection.revision) if connection else (None, None)
-    shown = {hash_of(each) for each in approval.content or ()}
-    return (approval.connection_id, approval.connection_revision) == through and shown >= set(map(hash_of, content))
+    if (approval.connection_id, approval.connection_revision) != through:
+        return False
+    shown = approval.packed_content or ()
+    same = {exact.dumps(each) for each in shown}
+    others = [each for each in content if exact.dumps(each) not in same]
+    # Equal content may be packed differently, as where the approval's row holds all of it.
+    recipients = {each["to"] for each in others}
+    hashes = {encoder.hash_of(each) for each in shown if each["to"] in recipients}
+    return all(encoder.hash_of(each) in hashes for each in others)
+
+
+def _columns_that_show(
+    content: list[dict[str, Any]], connection: Connection | None, encoder: streaming.Encoder
+) -> dict[str, Any]:
+    labelled = labels.of_approval(content, connection, encoder.reader)
+    return {"content": content, "content_hash": encoder.hash_of(content), **labelled}
 
 
 def _ask(
     run: Run,
     step: str,
-    content: list[dict[str, Any]],
+    shown: dict[str, Any],
     terms: definition.Approval,
     connection: Connection | None,
     delivery_keys: Sequence[str],
@@ -243,13 +265,12 @@ def _ask(
         step=step,
         connection=connection,
         connection_revision=connection.revision if connection else None,
-        content=content,
-        content_hash=hash_of(content),
-        **labels.of_approval(content, connection),
+        **shown,
         delivery_keys=list(delivery_keys),
         approvers=earlier.last() or list(terms.approvers),
         created_at=now,
         expires_at=now + terms.expires_after,
     )
+    store.hold(run.organization_id, {(approval.pk, part) for part in exact.stored_in(shown["content"])})
     transitions.record(approval, "approval.requested", by=WORKER)
     return approval

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from synapse.formats import storable
 from synapse.outbound import kinds
 from workflows.models import Connection
+from workflows.models.packed import Reader
 
 MAX_SEARCH_LENGTH = 200
 
@@ -18,6 +19,12 @@ def subject_of(content: Any) -> str:
     return storable.text(" ".join(subject.split())) if isinstance(subject, str) else ""
 
 
+def stored_subject_of(packed: Any, reader: Reader) -> str:
+    """`subject_of` for packed content. It reads none of the content's other long texts."""
+    content = reader.top(packed)
+    return subject_of({"subject": reader.top(content.get("subject"))}) if isinstance(content, dict) else ""
+
+
 def address_of(connection: Connection | None) -> str:
     """Who its messages are from, or where its requests go."""
     if connection is None:
@@ -25,10 +32,10 @@ def address_of(connection: Connection | None) -> str:
     return kinds.of(connection.kind).address(connection.config)
 
 
-def of_approval(content: list[dict[str, Any]], connection: Connection | None) -> dict[str, str]:
+def of_approval(content: list[dict[str, Any]], connection: Connection | None, reader: Reader) -> dict[str, str]:
     """The columns by which an approval of these writes is listed and found."""
     return {
-        "subjects": _lines(subject_of(each["content"]) for each in content),
+        "subjects": _lines(stored_subject_of(each["content"], reader) for each in content),
         "recipients": storable.text(_lines(each["to"] for each in content)),
         "address": address_of(connection),
     }

@@ -13,6 +13,7 @@ from rest_framework.utils.encoders import JSONEncoder
 from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.database import calling_out, locks
+from synapse.formats import exact
 from synapse.web.api import problems
 from synapse.web.models import IdempotencyRecord
 
@@ -73,7 +74,7 @@ def _once(actor: Actor, request_hash: str, body_hash: str, handle: Callable[[], 
 
 
 def _plain(data: object) -> object:
-    return json.loads(json.dumps(data, cls=JSONEncoder))
+    return exact.loads(exact.dumps(data, cls=JSONEncoder))  # A reference to stored content stays one.
 
 
 def _hash(value: object) -> str:

@@ -13,12 +13,13 @@ from synapse import clock
 from synapse.accounts import actors
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
-from synapse.formats import zones
+from synapse.formats import exact, zones
 from workflows import standing
 from workflows.admin import previews, records
-from workflows.admin.runs import timeline
+from workflows.admin.runs import stored_data, timeline
 from workflows.definition.kinds import step_kind_named
 from workflows.models import Approval, Checkpoint, Connection, Run, RunPayload
+from workflows.models.packed import Reader
 from workflows.steps.previews import File, Preview, as_text
 from workflows.workers import retries
 
@@ -50,14 +51,14 @@ def of(actor: Actor, run: Run, *, page: str | None) -> dict[str, Any]:
     if not actor.may(Right.READ_CONTENT):
         return about
     rows, payload = timeline.of(run), RunPayload.objects.filter(run=run).first() or RunPayload()
-    rehearsed = _rehearsed(run, [row.entry for row in rows if row.entry]) if run.rehearsal else []
+    rehearsed, more = _rehearsed(run, [row.entry for row in rows if row.entry]) if run.rehearsal else ([], 0)
     return about | {
         "steps": Paginator(rows, ROWS_A_PAGE).get_page(page),
         "data": data({"Task": payload.task, "Inputs": payload.inputs or None, "Result": payload.output}),
         "given_up": [pk for row in rows if row.entry for pk in row.entry.details.get("given_up", ())],
         "failed_calls": sum(bool(row.problem) and row.entry is not None and not row.entry.error for row in rows),
-        "rehearsed": rehearsed[:LISTED],
-        "more_rehearsed": len(rehearsed[LISTED:]),
+        "rehearsed": rehearsed,
+        "more_rehearsed": more,
     }
 
 
@@ -75,6 +76,8 @@ def step_data(entry: Checkpoint) -> list[File]:
     prose = {"Instructions": given.get("instructions"), "Prompt": given.get("prompt"), "Answer": got.get("text")}
     prose |= {"Answer that did not fit": entry.details.get("refused_answer")}
     asked_a_model = bool(step_kind_named(entry.kind).model_fields)
+    if exact.stored_in(entry.input):
+        return [stored_data.shown("Input", entry.run.organization_id, entry.input), *data({"Output": entry.output})]
     return data((prose if asked_a_model else {}) | {"Input": entry.input, "Output": entry.output})
 
 
@@ -112,12 +115,16 @@ def _children(run: Run) -> dict[str, Any]:
     }
 
 
-def _rehearsed(run: Run, entries: list[Checkpoint]) -> list[Preview]:
+def _rehearsed(run: Run, entries: list[Checkpoint]) -> tuple[list[Preview], int]:
+    """The first messages that a rehearsal would have sent, and how many more there are."""
     kind_of = dict(Connection.objects.filter(organization=run.organization_id).values_list("key", "kind"))
-    shown = []
+    shown: list[Preview] = []
+    reader, more = Reader(run.organization_id), 0
     for entry in entries:
         if writes := entry.details.get("rehearsed"):
             # Where the connection was not noted, any message but an email is addressed to it.
             connection = entry.details.get("connection", writes[0]["to"])
-            shown += previews.of(writes, kind_of.get(connection, ""), step_kind=entry.kind)
-    return shown
+            messages, room = previews.messages(writes), LISTED - len(shown)
+            shown += previews.of_messages(messages[:room], reader, kind_of.get(connection, ""), entry.kind)
+            more += len(messages[room:])
+    return shown, more

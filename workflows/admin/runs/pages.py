@@ -15,12 +15,11 @@ from django.views.decorators.http import require_safe
 from ledger import pricing, reports
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
-from synapse.web import downloads
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from workflows import standing
-from workflows.admin import previews, records
-from workflows.admin.runs import bulk_retry, overview, timeline
+from workflows.admin import records
+from workflows.admin.runs import bulk_retry, overview, stored_data, timeline
 from workflows.models import Run, RunPayload
 from workflows.runs import runs
 from workflows.workers import retries
@@ -116,7 +115,7 @@ class RunAdmin(records.RecordAdmin):
         entry = get_object_or_404(run.checkpoints, name=request.GET.get("step", ""))
         return self.page(request, run, "run/step", entry=entry, data=overview.step_data(entry))
 
-    def data_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+    def data_view(self, request: HttpRequest, object_id: str) -> Any:
         """All of what a page shows only the start of."""
         run = self.find(request, object_id, Right.READ_CONTENT)
         if step := request.GET.get("step"):
@@ -125,7 +124,7 @@ class RunAdmin(records.RecordAdmin):
             whole = RunPayload.objects.filter(run=run).values("task", "inputs", "output").first()
         if whole is None:
             raise Http404
-        return downloads.file(f"run-{run.pk}.json", previews.as_json(whole))
+        return stored_data.download(f"run-{run.pk}.json", run.organization_id, whole)
 
     def _overview(self, request: HttpRequest, run: Run, template: str) -> HttpResponse:
         about = overview.of(actor_of(request), run, page=request.GET.get("page"))

@@ -6,12 +6,14 @@ from typing import Any
 
 from synapse.outbound import Endpoint, OutboundError
 from workflows import templating
+from workflows.content import packing
 from workflows.definition import Step, inputs, schema_drafts, schemas
 from workflows.definition.wording import dotted
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.llm.messages import ToolDefinition
 from workflows.models import Checkpoint, Connection, Tool
+from workflows.models.packed import Reader
 from workflows.steps.agents import documents, memory
 from workflows.writes import approvals, calls, provenance, writes
 
@@ -60,7 +62,8 @@ def _kind(tool: dict[str, Any]) -> Any:
 def call(
     execution: Execution, step: Step, checkpoint: Checkpoint, key: str, given: dict[str, Any], context: Context
 ) -> Any:
-    resumed = checkpoint.input if checkpoint.status == Checkpoint.Status.WAITING else None
+    is_waiting = checkpoint.status == Checkpoint.Status.WAITING
+    resumed = Reader(execution.run.organization_id).whole(checkpoint.input) if is_waiting else None
     checkpoint.input = resumed or {"tool": key, "arguments": given}
     note_call(execution, checkpoint, key)
     if not resumed:
@@ -75,10 +78,13 @@ def call(
     read_only, waived = _standing(execution, key, tool)
     if tool["kind"] == Tool.Kind.WORKFLOW:
         needed = not (read_only or execution.run.rehearsal) and (step.approval or not waived)
+        prepared = checkpoint.input
         if needed or approvals.is_awaited(execution, checkpoint):
+            checkpoint.input = packing.pack(execution.run, prepared)
             approvals.require(
                 execution, checkpoint, [{"to": key, "content": checkpoint.input}], terms=step.approval, connection=None
             )
+        checkpoint.input = prepared
         return kind.run(execution, checkpoint, tool, context)
     connection = calls.connection_for(execution, tool["connection"])
     refusals: list[str] = []
@@ -95,6 +101,7 @@ def call(
         if read_only:
             with calls.through(execution, connection) as endpoint:
                 return send(endpoint, checkpoint.input, calls.read_timeout(execution), None)
+        checkpoint.input = packing.pack(execution.run, checkpoint.input)
         delivery_key = writes.key_for(execution, step, checkpoint, connection.key, context)
         [made] = writes.make(
             execution,

@@ -1,0 +1,89 @@
+"""Send a waiting step's next deliveries from their rows, at a cost that does not grow with the step.
+
+When a step's deliveries are approved and prepared, its checkpoint notes the terms on which that was done. While they
+hold, a later turn needs neither the step's plan nor its approval. If they have changed, it takes the whole path again.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db.models import Min, Q, QuerySet
+
+from synapse import clock
+from workflows.engine import backoff
+from workflows.engine.execution import Execution
+from workflows.engine.interruptions import Suspend
+from workflows.models import Checkpoint, Connection, Delivery, Run
+from workflows.writes import approvals
+
+Status = Delivery.Status
+
+PAGE = 20
+
+_NOTE = "prepared"
+
+
+def note(execution: Execution, checkpoint: Checkpoint, connection: Connection) -> None:
+    """Note that the step's pending deliveries may be sent as their rows have them."""
+    if not _has_doubt_to_settle(execution, checkpoint, connection):
+        checkpoint.details[_NOTE] = _terms(connection)
+
+
+def forget(checkpoint: Checkpoint) -> None:
+    checkpoint.details.pop(_NOTE, None)
+
+
+def is_noted(checkpoint: Checkpoint) -> bool:
+    return checkpoint.status == Checkpoint.Status.WAITING and _NOTE in checkpoint.details
+
+
+def is_possible(execution: Execution, checkpoint: Checkpoint, connection: Connection) -> bool:
+    return (
+        is_noted(checkpoint)
+        and checkpoint.details[_NOTE] == _terms(connection)
+        and not approvals.is_awaited(execution, checkpoint)
+        and not _has_doubt_to_settle(execution, checkpoint, connection)
+    )
+
+
+def due(execution: Execution, checkpoint: Checkpoint) -> Iterator[tuple[str, str, object]]:
+    """The key, recipient and packed content of each pending delivery that is due, in order and a page at a time."""
+    last = -1
+    while True:
+        rows = _pending(execution, checkpoint).filter(is_due(), position__gt=last).order_by("position")
+        page = list(rows.values_list("position", "key", "to", "content")[:PAGE])
+        yield from (row[1:] for row in page)
+        if len(page) < PAGE:
+            return
+        last = page[-1][0]
+
+
+def is_due() -> Q:
+    return Q(not_before=None) | Q(not_before__lte=clock.now())
+
+
+def wait_for_the_next(execution: Execution, checkpoint: Checkpoint, retry_times: list[datetime]) -> None:
+    """Raise Suspend until the first of the step's deliveries may be tried again, if any is left to try."""
+    earliest = _pending(execution, checkpoint).aggregate(at=Min("not_before"))["at"]
+    if times := [at for at in (earliest, *retry_times) if at]:
+        raise Suspend(Run.Wait.RETRY, until=min(times))
+
+
+def _terms(connection: Connection) -> str:
+    """All that an approval or a waiver rests on."""
+    waiver = [connection.writes_need_approval, connection.allowed_recipients]
+    return approvals.hash_of([connection.pk, connection.revision, waiver])
+
+
+def _pending(execution: Execution, checkpoint: Checkpoint) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(run=execution.run, step=checkpoint.name, status=Status.PENDING)
+
+
+def _has_doubt_to_settle(execution: Execution, checkpoint: Checkpoint, connection: Connection) -> bool:
+    """Whether a send was cut off, or is in doubt and may be repeated. Only the whole path deals with those."""
+    doubted = Q(status=Status.SENDING)
+    if connection.deduplicates_for:
+        since = clock.now() - connection.deduplicates_for
+        doubted |= Q(status=Status.UNKNOWN, doubted_since__gt=since, failures__lt=backoff.MAX_ATTEMPTS)
+    run = execution.run
+    return Delivery.objects.filter(doubted, organization=run.organization_id, run=run, step=checkpoint.name).exists()
