@@ -21,6 +21,7 @@ class SchedulesConfig(plugins.App):
         "schedules.watch.checks.set_aside",
         "schedules.watch.checks.deferred_too_long",
         "schedules.watch.missing_runs.fewer_than_expected",
+        "schedules.preflight.alerts.preflight_failed",
     ]
     metrics = ["schedules.metrics.collect"]
     manifests = ["schedules.manifests"]

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from audit import trail
-from schedules.models import Occurrence, RequestedTime, Schedule
+from schedules.models import Occurrence, Preflight, RequestedTime, Schedule
 from schedules.policy import days
 from schedules.policy.decision import Decision
 from schedules.policy.terms import Progress, Reason, Situation
@@ -53,6 +53,7 @@ def turn_on(actor: Actor, schedule: Schedule, **evidence: Any) -> None:
         failed_run_id=None,
         tzdata_version=records.TZDATA_VERSION,
     )
+    _wake_preflight(schedule)
     reserves = {"reserve_tokens": schedule.reserve_tokens, "reserve_usd": schedule.reserve_usd}  # For `admissions`.
     actor.record("schedule.enabled", schedule.pk, **{"revision": schedule.revision, **reserves, **evidence})
 
@@ -105,6 +106,7 @@ def replan(schedule: Schedule) -> None:
     if schedule.enabled and (schedule.next_run_at is None or schedule.next_run_at > now):
         schedule.next_run_at = schedule.timetable().after(now)
         schedule.save(update_fields=["next_run_at"])
+    _wake_preflight(schedule)
 
 
 def recount_quota(schedule: Schedule) -> None:
@@ -114,6 +116,11 @@ def recount_quota(schedule: Schedule) -> None:
     schedule.quota_day = today
     schedule.quota_runs, schedule.quota_tokens, schedule.quota_usd = admitted.get(key, (0, 0, Decimal(0)))
     schedule.save(update_fields=["quota_day", "quota_runs", "quota_tokens", "quota_usd"])
+
+
+def _wake_preflight(schedule: Schedule) -> None:
+    if schedule.enabled and "preflight" in schedule.alerts:
+        Preflight.wake(schedule)
 
 
 def _fresh_progress(schedule: Schedule) -> Progress:

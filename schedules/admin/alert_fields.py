@@ -5,12 +5,14 @@ from typing import Any
 from django import forms
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from schedules.timetables.timetable import Timetable
 from synapse.accounts.models import Organization
 from synapse.alerts import preferences
 from synapse.alerts.models import AlertChannel
 from synapse.formats import durations
 from synapse.web.admin.forms import text_box
 
+USUAL_PREFLIGHT = "12h"
 THRESHOLDS = {
     "expected_over": "Look for missing runs over the last",
     "missing_allowed": "Missing runs to put up with",
@@ -20,14 +22,30 @@ THRESHOLDS = {
 }
 
 
-def of(organization: Organization) -> dict[str, forms.Field]:
+def of(organization: Organization, *, is_new: bool) -> dict[str, forms.Field]:
     channels = AlertChannel.objects.filter(organization=organization).order_by("key").values_list("key", "key")
     hint = "With none ticked, they go where all other alerts go." if channels else "There is no alert channel yet."
     return {
         "channels": _ticks("Send its alerts to", channels, hint),
         "mute": _ticks("Do not alert about", [(kind.value, kind.label) for kind in preferences.MUTABLE], ""),
         **{name: _threshold(name, label) for name, label in THRESHOLDS.items()},
+        "preflight": forms.CharField(
+            label="Try what it needs this long before each run",
+            required=False,
+            widget=text_box(
+                placeholder=f"Default: {USUAL_PREFLIGHT} if it runs daily or less often" if is_new else "Off"
+            ),
+            help_text="Preflight tries its connections, credentials, tools, models and budgets, without writing or "
+            "spending, and alerts about a fault. Give a length of time such as 12h, or write off.",
+        ),
     }
+
+
+def with_usual_preflight(alerts: dict[str, Any], timetable: Timetable) -> dict[str, Any]:
+    """A new schedule's settings. One that runs more often than daily soon shows a fault by failing."""
+    if alerts["preflight"] or timetable.most_in_a_day() > 1:
+        return alerts
+    return alerts | {"preflight": USUAL_PREFLIGHT}
 
 
 def _ticks(label: str, choices: Any, hint: str) -> forms.Field:

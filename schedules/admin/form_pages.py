@@ -1,5 +1,6 @@
 """The page of the schedule form, and the three questions that its scripts ask while someone fills it in."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
@@ -10,7 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 
 from schedules import lifecycle
-from schedules.admin import coming_runs, fields, receipts, wording
+from schedules.admin import alert_fields, coming_runs, fields, receipts, wording
 from schedules.admin.schedule_form import DATES, ScheduleForm
 from schedules.calendars import calendars
 from schedules.lifecycle import edit_effects, editing
@@ -91,7 +92,10 @@ def _save(admin: ScopedAdmin, request: HttpRequest, form: ScheduleForm) -> HttpR
 def _create(admin: ScopedAdmin, request: HttpRequest, form: ScheduleForm) -> HttpResponse:
     actor, request_id = actor_of(request), form.cleaned_data["request_id"] or uuid4()
     request_of_form = receipts.request_of(actor, request.POST, request_id)
-    schedule = lifecycle.create(actor, _values(form), request_id=request_of_form)
+    values = _values(form)
+    with suppress(ValidationError, TimetableFault):  # `lifecycle` refuses it, under the right field.
+        values["alerts"] = alert_fields.with_usual_preflight(values["alerts"], _timetable(form))
+    schedule = lifecycle.create(actor, values, request_id=request_of_form)
     messages.success(request, f"“{schedule}” is saved.")
     return redirect(f"{admin.url_of(schedule, 'review')}?receipt={request_id}")
 

@@ -16,7 +16,7 @@ from schedules.admin import coming_runs, fields, outcomes, reach, wording
 from schedules.lifecycle import cautions, review
 from schedules.models import RequestedTime, Schedule
 from schedules.on_request import backfills
-from schedules.reporting import explain, fan_outs, forecast, moved_runs, readability, standing
+from schedules.reporting import explain, fan_outs, forecast, moved_runs, preflights, readability, standing
 from schedules.timetables.faults import TimetableFault
 from synapse import clock
 from synapse.accounts import actors
@@ -67,6 +67,7 @@ class BackfillForm(forms.Form):
 
 def overview(admin: ScopedAdmin, request: HttpRequest, schedule: Schedule) -> HttpResponse:
     context = _about(admin, request, schedule, title=schedule.name)
+    context["preflight"] = preflights.of(schedule, quoting=context["may_read_content"])
     if readability.is_readable(schedule):
         lookup = LookupForm(request.GET)
         lookup.is_valid()  # A field that is not valid is left out, and shows its error.

@@ -115,7 +115,7 @@ class ScheduleForm(forms.Form):
             "calendar": fields.CalendarChoice(actor.organization),
             "tenant": KeyBox(Tenant.objects.filter(**mine), "tenant"),
             "acts_as": KeyBox(EndUser.objects.filter(**mine, erased_at=None), "acts_as"),
-            **alert_fields.of(actor.organization),
+            **alert_fields.of(actor.organization, is_new=schedule is None),
         }
         chosen = data or choice or self.initial
         self.chosen_version = self._offer_versions(workflows.filter(key=chosen.get("workflow", "")).first(), chosen)

@@ -12,12 +12,13 @@ from rest_framework.response import Response
 
 from schedules import lifecycle
 from schedules.api import forecasts, messages
+from schedules.api.preflights import PreflightSerializer
 from schedules.api.serializers import ScheduleSerializer
 from schedules.models import Schedule
 from schedules.models.schedules import State
 from schedules.on_request import backfills, run_now
 from schedules.policy.days import INSTANT
-from schedules.reporting import explain, forecast, history, preview, standing, while_disabled
+from schedules.reporting import explain, forecast, history, preflights, preview, standing, while_disabled
 from schedules.timetables.timetable import Timetable
 from synapse import clock
 from synapse.accounts.roles import Right
@@ -145,6 +146,13 @@ class ScheduleViewSet(mixins.CreateModelMixin, mixins.UpdateModelMixin, mixins.D
     def forecast(self, request: Request, id: str) -> Response:
         """The runs and the cost ceiling of the next 30 days, and the budgets that could run out."""
         return Response(self.shown(forecasts.ForecastSerializer, forecast.of(self.get_object())))
+
+    @extend_schema(responses=PreflightSerializer)
+    @action(detail=True)
+    def preflight(self, request: Request, id: str) -> Response:
+        """When what it needs was last tried, and what was found. `alerts.preflight` turns that on."""
+        report = preflights.of(self.get_object(), quoting=self.actor.may(Right.READ_CONTENT))
+        return Response(self.shown(PreflightSerializer, report))
 
     @extend_schema(responses=messages.NewerVersionSerializer)
     @action(detail=True, right=Right.READ_CONTENT)

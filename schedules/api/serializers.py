@@ -17,6 +17,7 @@ from schedules.timetables import reading
 from schedules.timetables.faults import TimetableFault
 from synapse import clock
 from synapse.accounts.roles import Right
+from synapse.alerts import preferences
 from synapse.web.api.fields import InstantField
 from synapse.web.api.serializers import ModelSerializer
 
@@ -24,6 +25,10 @@ from synapse.web.api.serializers import ModelSerializer
 CRON_HELP = format_lazy(
     "A five-field cron expression, a shorthand such as @daily, or @NAME and its arguments for another timetable.{}",
     lazy(lambda: f" {reading.other_kinds()}".rstrip(), str)(),
+)
+_ALERTS_HELP = (
+    f"Any of {', '.join(preferences.SETTINGS)}. With `preflight`, such as 12h, what the schedule needs is tried from "
+    "that long before each planned time. Left out, it is off."
 )
 _WORKED_OUT = {"required": False, "allow_null": True, "help_text": "Left out or null: twice the busiest day."}
 _EMPTY: dict[str, Any] = {"key": "", "task": "", "description": "", "inputs": {}, "alerts": {}}
@@ -52,7 +57,7 @@ class ScheduleSerializer(ModelSerializer):
     )
     latest_version = serializers.IntegerField(source="workflow.latest_version.number", read_only=True)
     inputs = serializers.DictField(required=False, allow_null=True)
-    alerts = serializers.DictField(required=False, allow_null=True)
+    alerts = serializers.DictField(required=False, allow_null=True, help_text=_ALERTS_HELP)
     enabled = serializers.BooleanField(required=False, help_text="Sending true is the caller's own review.")
     state = StateField()
     next_run_at = serializers.SerializerMethodField()

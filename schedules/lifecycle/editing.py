@@ -14,7 +14,7 @@ from django.db import IntegrityError, transaction
 
 from schedules import switch
 from schedules.lifecycle import checks, configuration, limits, review
-from schedules.models import Schedule
+from schedules.models import Preflight, Schedule
 from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
@@ -65,6 +65,8 @@ def edit(actor: Actor, schedule: Schedule, values: Mapping[str, Any], *, revisio
         _store(edited, update_fields=[*changed, "version", "revision", "edited_at", "edited_by"])
         evidence = configuration.for_the_trail(configuration.of(edited))
         actor.record("schedule.edited", schedule.pk, revision=edited.revision, fields=changed, configuration=evidence)
+    if "alerts" in changed and "preflight" in {*schedule.alerts, *edited.alerts}:
+        Preflight.wake(edited)
     if "timezone" in changed:
         switch.recount_quota(edited)
     match values.get("enabled"):

@@ -2,6 +2,7 @@
 
 from schedules.models.calendars import Calendar
 from schedules.models.occurrences import Occurrence, RequestedTime
+from schedules.models.preflights import Preflight, PreflightFault
 from schedules.models.schedules import Schedule
 
-__all__ = ["Calendar", "Occurrence", "RequestedTime", "Schedule"]
+__all__ = ["Calendar", "Occurrence", "Preflight", "PreflightFault", "RequestedTime", "Schedule"]

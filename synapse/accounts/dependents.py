@@ -70,7 +70,7 @@ def changed_by_deleting(row: models.Model) -> list[Group]:
     """What would be deleted with the row, or be left without it."""
     kind, groups = row._meta.verbose_name, []
     for rows in _pointing_at(row, models.CASCADE):
-        if not rows.model._meta.auto_created:
+        if not (rows.model._meta.auto_created or getattr(rows.model, "is_bookkeeping", False)):
             groups.append(Group(rows, "Deleted with it."))
     for field in row._meta.get_fields(include_hidden=True):
         if isinstance(field, models.ManyToManyRel):

@@ -58,15 +58,19 @@ class Check(NamedTuple):
 
     kind: str
     survey: Callable[[datetime], Survey]
+    calls_out: Callable[[], None] | None = None
 
 
-def check(kind: str) -> Callable[[Callable[[datetime], Survey]], Check]:
+def check(kind: str, *, calls_out: Callable[[], None] | None = None) -> Callable[[Callable[[datetime], Survey]], Check]:
     """Make a function the one source of alerts of a kind. List it in its app's `watchdog_checks`.
 
     A plug-in names a kind of its own, as in "acme.stock_low", and gives each finding a `title`. With another check's
     kind, each would resolve the other's alerts.
+
+    A check runs in a transaction, so it must not call another service. `calls_out` may: it runs just before, outside
+    any, and stores what the check will read. Such a check comes last in a pass, so that it holds up no other.
     """
-    return lambda survey: Check(kind, survey)
+    return lambda survey: Check(kind, survey, calls_out)
 
 
 @transaction.atomic

@@ -17,7 +17,9 @@ DURATIONS = {
     "expected_over": (timedelta(minutes=30), timedelta(days=35)),
     "deferred_after": (timedelta(minutes=1), timedelta(days=35)),
     "approval_after": (timedelta(0), timedelta(days=35)),
+    "preflight": (timedelta(minutes=15), timedelta(days=35)),
 }
+OFF = ("off", "no", "never", "none", "false")  # How people turn `preflight` off.
 COUNTS = {"missing_allowed": (0, 100_000), "empty_in_a_row": (1, 1000)}
 MUTABLE = (
     Kind.RUN_FAILED,
@@ -25,6 +27,7 @@ MUTABLE = (
     Kind.SCHEDULE_SET_ASIDE,
     Kind.SCHEDULE_STOPPED,
     Kind.RUNS_MISSING,
+    Kind.PREFLIGHT_FAILED,
     Kind.TENANT_MISSED,
     Kind.DEFERRED_TOO_LONG,
     Kind.EMPTY_DESPITE_ACTIVITY,
@@ -43,6 +46,7 @@ class Preferences(NamedTuple):
     approval_after: timedelta = timedelta(hours=1)
     empty_in_a_row: int | None = None
     name: str = ""  # The schedule's.
+    preflight: timedelta | None = None  # How long before a planned time its needs are first tried.
 
 
 DEFAULTS = Preferences()
@@ -71,7 +75,8 @@ def clean(organization_id: int, given: object) -> dict[str, Any]:
         try:
             if key not in SETTINGS:
                 raise ValidationError(f"There is no such alert setting. Use {', '.join(SETTINGS)}.")
-            if value not in (None, "", []):
+            is_off = key == "preflight" and str(value).strip().lower() in OFF
+            if value not in (None, "", []) and not is_off:
                 cleaned[key] = _clean_value(organization_id, key, value)
         except ValidationError as error:
             faults.append(f"{str(key)[:50]}: {error.messages[0]}")

@@ -14,6 +14,7 @@ from synapse.alerts import courier, findings, heartbeats
 from synapse.outbound import OutboundError, http
 
 SENDING_SECONDS = 20
+LAST_SENDING_SECONDS = 5
 CHORE_SECONDS = 10
 HEARTBEAT_SECONDS = 5
 
@@ -45,17 +46,39 @@ def run() -> Report:
     for path in _parts("first"):
         with report.surviving(path):
             import_string(path)()
+    slow: dict[str, findings.Check] = {}
     for path in _parts("checks"):
         with report.surviving(path):
-            raised, resolved = findings.apply(import_string(path))
-            report.raised += raised
-            report.resolved += resolved
+            if (check := import_string(path)).calls_out:
+                slow[path] = check
+            else:
+                _apply(check, report)
     with report.surviving("outbox"):
         report.sent = courier.send_due(seconds=SENDING_SECONDS)
     _do_chores(report)
+    _call_out(slow, report)
     if settings.SYNAPSE_HEARTBEAT_URL and not report.failed:
         _ping(settings.SYNAPSE_HEARTBEAT_URL)
     return report
+
+
+def _apply(check: findings.Check, report: Report) -> None:
+    raised, resolved = findings.apply(check)
+    report.raised += raised
+    report.resolved += resolved
+
+
+def _call_out(checks: dict[str, findings.Check], report: Report) -> None:
+    """Run the checks that wait on other services, and send their news."""
+    news_before = report.raised + report.resolved
+    for path, check in checks.items():
+        assert check.calls_out
+        with report.surviving(path):
+            check.calls_out()
+            _apply(check, report)
+    if report.raised + report.resolved > news_before:
+        with report.surviving("outbox"):
+            report.sent += courier.send_due(seconds=LAST_SENDING_SECONDS)
 
 
 def _parts(stage: str) -> list[str]:

@@ -205,3 +205,14 @@ def test_an_export_keeps_text_as_text_and_imports_back_unchanged(actor, apply, s
         result = load(text, name)
         assert (result.changes, result.unchanged) == ([], 1)
     assert ",'=1+1," in text
+
+
+def test_preflight_is_set_by_a_manifest_or_a_column_and_is_otherwise_off(apply, export, shop, load):
+    apply(shop)
+    assert "preflight" not in export()
+    apply(shop.replace("Morning brief", "Morning brief\nalerts: {preflight: 12 hours}"))
+    schedule = Schedule.objects.get()
+    assert schedule.alerts == {"preflight": "12h"} and "preflight: 12h" in export()
+    for cell, stored in (("6h", {"preflight": "6h"}), ("off", {})):
+        load(f"key,alerts.preflight\n{schedule.key},{cell}\n", "schedule")
+        assert Schedule.objects.get().alerts == stored

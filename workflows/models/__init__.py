@@ -4,6 +4,7 @@ from workflows.models.connections import Connection, Credential, LanguageModel, 
 from workflows.models.content import Blob, Hold
 from workflows.models.gates import Gate
 from workflows.models.knowledge import Document, Memory
+from workflows.models.probes import Probe
 from workflows.models.runs import Checkpoint, Run, RunPayload
 from workflows.models.workflows import Version, Workflow
 from workflows.models.writes import Approval, Delivery, Withholding
@@ -20,6 +21,7 @@ __all__ = [
     "Hold",
     "LanguageModel",
     "Memory",
+    "Probe",
     "Run",
     "RunPayload",
     "Scope",

@@ -17,6 +17,7 @@ class Kind(models.TextChoices):
     SCHEDULE_SET_ASIDE = "schedule_set_aside", "Schedule set aside"
     SCHEDULE_STOPPED = "schedule_stopped", "Schedule stopped for review"
     RUNS_MISSING = "runs_missing", "Fewer runs than expected"
+    PREFLIGHT_FAILED = "preflight_failed", "Fault found before a run"
     TENANT_MISSED = "tenant_missed", "Tenant missed its run"
     CLOCK_SILENT = "clock_silent", "Clock silent"
     QUEUE_STALLED = "queue_stalled", "Queue not draining"
