@@ -22,7 +22,7 @@ THRESHOLDS = {
 }
 
 
-def of(organization: Organization, *, is_new: bool) -> dict[str, forms.Field]:
+def of(organization: Organization, *, is_new: bool = False) -> dict[str, forms.Field]:
     channels = AlertChannel.objects.filter(organization=organization).order_by("key").values_list("key", "key")
     hint = "With none ticked, they go where all other alerts go." if channels else "There is no alert channel yet."
     return {
@@ -30,13 +30,11 @@ def of(organization: Organization, *, is_new: bool) -> dict[str, forms.Field]:
         "mute": _ticks("Do not alert about", [(kind.value, kind.label) for kind in preferences.MUTABLE], ""),
         **{name: _threshold(name, label) for name, label in THRESHOLDS.items()},
         "preflight": forms.CharField(
-            label="Try what it needs this long before each run",
+            label="Preflight, this long before each run",
             required=False,
-            widget=text_box(
-                placeholder=f"Default: {USUAL_PREFLIGHT} if it runs daily or less often" if is_new else "Off"
-            ),
-            help_text="Preflight tries its connections, credentials, tools, models and budgets, without writing or "
-            "spending, and alerts about a fault. Give a length of time such as 12h, or write off.",
+            widget=text_box(placeholder=f"Default: {USUAL_PREFLIGHT} if daily or less often" if is_new else "Off"),
+            help_text="Tries its connections, credentials, tools, models and budgets, without writing or "
+            "spending, and alerts about a fault. Give a length of time such as 12h, or the word “off”.",
         ),
     }
 

@@ -23,7 +23,9 @@ class Preflight(models.Model):
     def wake(cls, schedule: Schedule) -> None:
         """Have the watchdog look at a schedule whose times or alert settings have changed."""
         row = cls(schedule_id=schedule.pk, due_at=clock.now())
-        cls.objects.bulk_create([row], update_conflicts=True, unique_fields=["schedule"], update_fields=["due_at"])
+        cls._default_manager.bulk_create(
+            [row], update_conflicts=True, unique_fields=["schedule"], update_fields=["due_at"]
+        )
 
 
 class PreflightFault(models.Model):

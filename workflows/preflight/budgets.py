@@ -75,7 +75,7 @@ class Budgets:
             f"budget:{budget.pk}",
             f"Budget {name}",
             State.FAILED if faults else State.UNPROVEN,
-            results.summary_of(faults) if faults else "It has room now. What a whole run will cost is not known.",
+            results.summary_of(faults) if faults else "It has room so far. What a whole run will cost is not known.",
             f"/admin/ledger/budget/{budget.pk}/change/",
             faults,
             cleared={owner.id for owner in subjects.values() if owner not in short},

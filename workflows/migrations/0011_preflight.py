@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("workflows", "0009_gates"),
+        ("workflows", "0010_suspects"),
     ]
 
     operations = [
