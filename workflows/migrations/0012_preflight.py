@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("workflows", "0010_suspects"),
+        ("workflows", "0011_content_store"),
     ]
 
     operations = [
