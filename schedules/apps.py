@@ -31,6 +31,7 @@ class SchedulesConfig(plugins.App):
     budget_subjects = {"schedule": "schedules.Schedule"}
     provides = {
         "scheduler": "schedules.reactions.scheduler.Scheduler",
+        "retry_admission": "schedules.reactions.retry_admission.RetryAdmission",
         "schedule_model": "schedules.Schedule",
         "admissions_by_schedule": "schedules.reporting.admissions.by_schedule",
         "end_budget_pauses": "schedules.reactions.budget_pauses.end_pauses",

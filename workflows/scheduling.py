@@ -7,7 +7,7 @@ from uuid import UUID
 from synapse import plugins
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import EndUser
-from workflows.models import Run, Version, Workflow
+from workflows.models import Version, Workflow
 
 
 class Scheduler(ABC):
@@ -30,10 +30,6 @@ class Scheduler(ABC):
         """A sentence for each schedule that this version would stop. The version is not saved, and nothing changes."""
 
     @abstractmethod
-    def admit_retry(self, run: Run) -> None:
-        """Lock the run's schedule, and raise Conflict if a retry would overlap. Call it before locking any run."""
-
-    @abstractmethod
     def erase(self, actor: Actor, end_user: EndUser) -> list[UUID]:
         """Remove what schedules hold of an end user, and return the ids of those that were theirs.
 
@@ -41,8 +37,25 @@ class Scheduler(ABC):
         """
 
 
+class RetryAdmission(ABC):
+    """What a retry asks of its runs' schedules, which the caller has locked."""
+
+    @abstractmethod
+    def free_places(self, schedule_ids: Collection[UUID]) -> dict[UUID, int]:
+        """How many more runs each schedule's overlap rule allows now. A deleted schedule is left out."""
+
+    @abstractmethod
+    def review_again(self, root_ids: Collection[UUID]) -> None:
+        """Have the next end of each of these runs counted for its schedule's breaker."""
+
+
 _SCHEDULER: plugins.Provided[type[Scheduler]] = plugins.Provided("scheduler")
+_RETRY_ADMISSION: plugins.Provided[type[RetryAdmission]] = plugins.Provided("retry_admission")
 
 
 def scheduler() -> Scheduler:
     return _SCHEDULER.load()()
+
+
+def retry_admission() -> RetryAdmission:
+    return _RETRY_ADMISSION.load()()

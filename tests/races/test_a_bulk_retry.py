@@ -8,7 +8,7 @@ from django.db import transaction
 from tests.support.races import both_ways, overtaken, unlock
 from tests.support.ticking import finish, runs_of
 from workflows.models import Run
-from workflows.runs import runs
+from workflows.runs import root_locks, runs
 from workflows.workers import bulk_retries, retries
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -24,7 +24,7 @@ def test_no_other_retry_gets_between_the_overlap_check_and_the_retry(monkeypatch
     if not locked:
         unlock(monkeypatch)
 
-    [result] = overtaken(monkeypatch, first, at=(retries, "_reopen"), by=second).result()
+    [result] = overtaken(monkeypatch, first, at=(retries.Batch, "carry_out"), by=second).result()
 
     assert (result.code, Run.objects.filter(status="queued").count()) == (("overlap", 1) if locked else (None, 2))
 
@@ -32,7 +32,7 @@ def test_no_other_retry_gets_between_the_overlap_check_and_the_retry(monkeypatch
 def test_a_run_that_someone_holds_is_not_waited_for(monkeypatch, actor, plain_version, start):
     held, free = start(plain_version), start(plain_version)
     Run.objects.update(status="failed", outcome="error", runnable_at=None)
-    monkeypatch.setattr(bulk_retries, "LOCK_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(root_locks, "PATIENCE_SECONDS", 0.05)
 
     @transaction.atomic
     def hold():

@@ -11,6 +11,7 @@ from tests.support.workflows import state, work
 from workflows.engine import claims
 from workflows.models import Approval, Run
 from workflows.runs import runs
+from workflows.transitions import approvals as transitions
 from workflows.workers import runner
 from workflows.writes import approvals
 
@@ -39,7 +40,7 @@ def test_approve_against_reject_gives_one_answer(approval, actor, monkeypatch, l
     rejection = overtaken(
         monkeypatch,
         partial(approvals.approve, actor, approval),
-        at=(Approval, "save"),
+        at=(transitions, "decide"),
         by=partial(approvals.reject, actor, approval),
     )
 
@@ -55,7 +56,7 @@ def test_approve_against_cancel_never_approves_an_ended_run(approval, actor, mon
     overtaken(
         monkeypatch,
         partial(approvals.approve, actor, approval),
-        at=(Approval, "save"),
+        at=(transitions, "decide"),
         by=partial(runs.cancel, actor, approval.run),
     ).result()
     work()
@@ -74,7 +75,7 @@ def test_approve_against_expiry_gives_one_answer(approval, actor, monkeypatch, c
         clock.advance("24h")
         work()
 
-    overtaken(monkeypatch, partial(approvals.approve, actor, approval), at=(Approval, "save"), by=expire).result()
+    overtaken(monkeypatch, partial(approvals.approve, actor, approval), at=(transitions, "decide"), by=expire).result()
     work()
 
     assert answers() == (["approval.approved"] if locked else ["approval.approved", "approval.expired"])

@@ -247,10 +247,11 @@ def _decide_many(request: HttpRequest, ticked: QuerySet, answer: str, comment: s
     refused = approvals.decide_many(actor, ticked, approved=approved, comment=comment, if_current=True)
     if decided := len(ticked) - len(refused):
         messages.success(request, f"{'Approved' if approved else 'Rejected'}: {decided}.")
-    for approval in ticked:
-        is_open = standing.approvals.status_of(approval) == Status.PENDING and not approvals.why_not(actor, approval)
-        if str(approval.pk) in refused and is_open and approval.is_outdated:
-            approvals.ask_again(approval)
-            refused[str(approval.pk)] += f" {ASKS_AGAIN}"
+    outdated = [each for each in ticked if str(each.pk) in refused and each.is_outdated]
+    still_open = [each for each in outdated if standing.approvals.status_of(each) == Status.PENDING]
+    asked_again = [each for each in still_open if not approvals.why_not(actor, each)]
+    approvals.ask_again(*asked_again)
+    for approval in asked_again:
+        refused[str(approval.pk)] += f" {ASKS_AGAIN}"
     for reason, count in Counter(refused.values()).items():
         messages.warning(request, f"Left as before: {count}. {reason}")

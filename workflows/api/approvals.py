@@ -119,7 +119,7 @@ class ApprovalViewSet(ContentViewSet):
 
     def _decide_many(self, *, approved: bool) -> Response:
         given = self.validated(BulkDecisionSerializer)
-        found = self.get_queryset().defer("content").in_bulk(given["ids"])
+        found = self.get_queryset().select_related(None).only("pk").in_bulk(given["ids"])
         if missing := [str(each) for each in given["ids"] if each not in found]:
             raise ValidationError({"ids": f"There is no approval {missing[0]}."})
         refused = approvals.decide_many(self.actor, found.values(), approved=approved, comment=given["comment"])

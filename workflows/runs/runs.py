@@ -103,7 +103,12 @@ def cancel(actor: Actor, run: Run) -> None:
 
 def stop(run: Run, outcome: Run.Outcome, *, by: str, now: datetime, error: str = "") -> None:
     """End a run and its children, or ask the workers that hold them to. The caller holds the root's lock."""
-    family = Run.objects.filter(Q(pk=run.pk) | Q(parent=run.pk), status__in=Run.ACTIVE)
+    stop_all([run.pk], outcome, by=by, now=now, error=error)
+
+
+def stop_all(run_ids: Collection[UUID], outcome: Run.Outcome, *, by: str, now: datetime, error: str = "") -> None:
+    """As `stop`, for many runs at once."""
+    family = Run.objects.filter(Q(pk__in=run_ids) | Q(parent__in=run_ids), status__in=Run.ACTIVE)
     # Locked first, so that no worker claims one between the two updates.
     list(family.select_for_update(no_key=True).order_by("pk").values_list("pk"))
     family.filter(status=Run.Status.RUNNING, stop_requested="").update(stop_requested=outcome)
@@ -203,6 +208,11 @@ SELECT count(*), count(*) = 0 AND (SELECT places > 0 FROM free) AND NOT EXISTS (
 
 def wake(run_id: UUID, waiting_for: Run.Wait, *, now: datetime) -> None:
     """Queue a waiting run again, if this is what it waits for. The caller holds the root's lock."""
-    waiting = Run.objects.filter(pk=run_id, status=Run.Status.WAITING, waiting_for=waiting_for)
-    if waiting.update(status=Run.Status.QUEUED, waiting_for="", runnable_at=now):
-        hints.send_after_commit()
+    wake_all([run_id], waiting_for, now=now)
+
+
+def wake_all(run_ids: Collection[UUID], waiting_for: Run.Wait, *, now: datetime) -> None:
+    """As `wake`, for many runs at once."""
+    waiting = Run.objects.filter(pk__in=run_ids, status=Run.Status.WAITING, waiting_for=waiting_for)
+    if woken := waiting.update(status=Run.Status.QUEUED, waiting_for="", runnable_at=now):
+        hints.send_after_commit(woken)

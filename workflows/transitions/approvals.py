@@ -15,10 +15,15 @@ from workflows.transitions import RUN_ENDED
 Status = Approval.Status
 
 
-def decide(actor: Actor, approval: Approval, status: Status, *, comment: str, now: datetime) -> None:
-    approval.status, approval.decided_by, approval.decided_at, approval.comment = status, actor.user, now, comment
-    approval.save(update_fields=["status", "decided_by", "decided_at", "comment"])
-    actor.record(f"approval.{status}", approval.pk, **_data_of(approval), user=approval.decided_by_id)
+def decide(actor: Actor, approvals: Collection[Approval], status: Status, *, comment: str, now: datetime) -> None:
+    """Give these approvals a person's answer, in two statements."""
+    rows = Approval.objects.filter(pk__in=[each.pk for each in approvals])
+    rows.update(status=status, decided_by=actor.user, decided_at=now, comment=comment)
+    action, who = f"approval.{status}", {"user": actor.user and actor.user.pk}
+    trail.record_many(
+        trail.NewEvent(each.organization_id, now, action, actor.label, "approval", each.pk, data=_data_of(each) | who)
+        for each in approvals
+    )
 
 
 def close(approval: Approval, status: Status, *, by: str) -> None:

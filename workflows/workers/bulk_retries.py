@@ -1,6 +1,5 @@
 """Retry many runs at once, each by the rules of `retries`. One that is refused does not stop the others."""
 
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
@@ -11,11 +10,12 @@ from django.db import transaction
 from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
 from workflows.models import Run
-from workflows.scheduling import scheduler
+from workflows.runs import root_locks
 from workflows.workers import retries
 
 MOST = 500
-LOCK_PATIENCE_SECONDS = 2.0
+
+_GIVEN_UP = "A person said that its delivery should not be sent. To send it after all, retry this run alone."
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,14 @@ def retry(actor: Actor, ids: Collection[UUID]) -> list[Result]:
     if len(ids) > MOST:
         raise ValidationError({"runs": f"Retry at most {MOST} runs at a time."})
     named = Run.objects.filter(organization=actor.organization, pk__in=ids)
-    batch = _Batch(actor, locked_roots=_lock(list(named.only("schedule_id", "root_id"))))
+    unlocked = list(named.only("schedule_id", "root_id"))
+    retries.lock_schedules(unlocked)
+    locked_roots = root_locks.take({run.root_id for run in unlocked})
     # Read after the locks. A fan-out comes before its tenants' runs, which it retries all at once.
-    runs = named.select_related("version").defer("version__source", "version__definition", "version__tools")
-    results = {run.pk: batch.take(run) for run in sorted(runs, key=lambda run: (run.root_id, run.pk != run.root_id))}
+    rows = named.select_related("version").defer("version__source", "version__definition", "version__tools")
+    runs = sorted(rows, key=lambda run: (run.root_id, run.pk != run.root_id, run.pk))
+    results = _retry_locked(actor, [run for run in runs if run.root_id in locked_roots])
+    results |= {run.pk: _refused(run, root_locks.busy()) for run in runs if run.pk not in results}
     return [results.get(pk) or Result(pk, "not_found", "There is no such run.") for pk in dict.fromkeys(ids)]
 
 
@@ -52,70 +56,33 @@ def foretell(actor: Actor, ids: Collection[UUID]) -> list[Result]:
     return results
 
 
-def _lock(runs: list[Run]) -> set[UUID]:
-    """Lock all the runs' schedules and then their roots, and return the roots that could be locked.
-
-    Waiting for a second root could deadlock. So one that someone else holds is skipped, and tried again for a moment.
-    """
-    scheduler().lock_schedules({run.schedule_id for run in runs if run.schedule_id})
-    roots, give_up_at = {run.root_id for run in runs}, time.monotonic() + LOCK_PATIENCE_SECONDS
-    free = Run.objects.filter(pk__in=roots).select_for_update(no_key=True, skip_locked=True)
-    while (locked := set(free.values_list("pk", flat=True))) != roots and time.monotonic() < give_up_at:
-        time.sleep(0.02)
-    return locked
-
-
-class _Batch:
-    """One request's retries. It remembers what it has retried, which bears on the runs that follow."""
-
-    def __init__(self, actor: Actor, *, locked_roots: set[UUID]) -> None:
-        self.actor, self.locked_roots = actor, locked_roots
-        self.retried_runs: set[UUID] = set()
-        self.retried_schedules: set[UUID | None] = set()
-
-    def take(self, run: Run) -> Result:
-        """Retry a run, given as it was before the batch began."""
-        if self._went_with_its_parent(run):
-            self.actor.record("run.retried", run.pk, runs=1)
-            return Result(run.pk)
+def _retry_locked(actor: Actor, runs: list[Run]) -> dict[UUID, Result]:
+    batch, given_up = retries.Batch(actor, runs), retries.given_up_by_run(runs)
+    results, retried_schedules = {}, set()
+    for run in runs:
         try:
-            self._check(run)
-            retries.retry(self.actor, run)
+            # Retrying that run alone can only mean "send it after all". Retrying hundreds does not.
+            if run.pk in given_up and not run.purged and not batch.includes(run):
+                raise Conflict(_GIVEN_UP, code="given_up")
+            batch.add(run, last_check=retries.announce)
         except Conflict as refusal:
-            detail = refusal.message
-            if refusal.code == "overlap" and run.schedule_id in self.retried_schedules:
-                detail += " Older runs that are retried in the same request count as active."
-            return Result(run.pk, refusal.code, detail)
-        self.retried_runs.add(run.pk)
-        self.retried_schedules.add(run.schedule_id)
-        return Result(run.pk, detail=_tenants_left_out(run))
-
-    def _went_with_its_parent(self, run: Run) -> bool:
-        if run.parent_id not in self.retried_runs or run.status != Run.Status.FAILED:
-            return False
-        return Run.objects.filter(pk=run.pk, status=Run.Status.QUEUED).exists()
-
-    def _check(self, run: Run) -> None:
-        if run.root_id not in self.locked_roots:
-            raise Conflict("Something else is changing this run. Try again in a moment.", code="busy")
-        # Before the overlap rule, whose advice to try later would mislead about a run that can never be retried.
-        retries.refuse_if_purged(run)
-        if run.status != Run.Status.FAILED and not _failed_children(run):
-            raise retries.not_failed(run)
-        # Retrying that run alone can only mean "send it after all". Retrying hundreds does not.
-        if retries.asks_again_for(run):
-            message = "A person said that its delivery should not be sent. To send it after all, retry this run alone."
-            raise Conflict(message, code="given_up")
+            results[run.pk] = _refused(run, refusal, after_others=run.schedule_id in retried_schedules)
+        else:
+            retried_schedules.add(run.schedule_id)
+            results[run.pk] = Result(run.pk, detail=_tenants_left_out(batch.children_left_out(run)))
+    batch.carry_out()
+    return results
 
 
-def _failed_children(run: Run) -> int:
-    if run.parent_id or not run.version.fans_out:
-        return 0
-    return Run.objects.filter(parent=run.pk, status=Run.Status.FAILED).count()
+def _refused(run: Run, refusal: Conflict, *, after_others: bool = False) -> Result:
+    detail = refusal.message
+    if refusal.code == "overlap" and after_others:
+        detail += " Older runs that are retried in the same request count as active."
+    return Result(run.pk, refusal.code, detail)
 
 
-def _tenants_left_out(run: Run) -> str | None:
-    if not (left := _failed_children(run)):
+def _tenants_left_out(left: int) -> str | None:
+    if not left:
         return None
     return (
         f"Not for {left:,} of its tenants: another run for the tenant is active, or the run's content has been removed."

@@ -1,4 +1,4 @@
-"""Ask a person to approve a write, and record their decision.
+"""Ask a person to approve a write, and record their decision by the rules of `decisions`.
 
 Every change locks the root run first, and then reads the approval again.
 """
@@ -8,14 +8,13 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
-from synapse.errors import Conflict
 from synapse.formats import exact
 from workflows import definition
 from workflows.content import packing, store, streaming
@@ -25,9 +24,10 @@ from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Approval, Checkpoint, Connection, Delivery, Run
 from workflows.runs import runs
 from workflows.transitions import approvals as transitions
-from workflows.writes import approvers, labels
+from workflows.writes import approvers, decisions, labels
 
 Status = Approval.Status
+why_not = decisions.why_not
 
 MAX_COMMENT_LENGTH = 2000
 
@@ -92,7 +92,6 @@ def withdraw(execution: Execution, checkpoint: Checkpoint) -> None:
             _cancel_pending(execution, checkpoint)
 
 
-@transaction.atomic
 def approve(
     actor: Actor, approval: Approval, *, comment: str = "", content_hash: str = "", if_current: bool = False
 ) -> Approval:
@@ -101,36 +100,26 @@ def approve(
     If its connection has changed since it was asked, the run only asks again. `if_current` refuses such a request
     instead.
     """
-    run, approval = _decide(actor, approval, Status.APPROVED, comment, content_hash)
-    if if_current and approval.is_outdated:
-        assert approval.connection
-        message = f'The connection "{approval.connection.key}" was changed after this was asked.'
-        raise Conflict(message, code="connection_changed")
-    runs.wake(run.pk, Run.Wait.APPROVAL, now=clock.now())
-    return approval
+    return _decide(actor, approval, Status.APPROVED, comment=comment, seen_hash=content_hash, if_current=if_current)
 
 
-@transaction.atomic
 def reject(actor: Actor, approval: Approval, *, comment: str = "", content_hash: str = "") -> Approval:
     """Reject a request and stop its run. `content_hash` is as in `approve`."""
-    run, approval = _decide(actor, approval, Status.REJECTED, comment, content_hash)
-    runs.stop(run, Run.Outcome.REJECTED, by=actor.label, now=clock.now())
-    return approval
+    return _decide(actor, approval, Status.REJECTED, comment=comment, seen_hash=content_hash)
 
 
-@transaction.atomic
-def ask_again(approval: Approval) -> None:
-    """Wake the run of an approval whose connection has changed. It then replaces the approval with a new one."""
-    run = runs.lock(approval.run)
-    if Approval.objects.filter(pk=approval.pk, status=Status.PENDING).exists():
-        runs.wake(run.pk, Run.Wait.APPROVAL, now=clock.now())
+def ask_again(*outdated: Approval) -> None:
+    """Have the runs of approvals whose connection has changed ask again."""
+    decisions.ask_again([each.pk for each in outdated])
 
 
 @transaction.atomic
 def hand_over(actor: Actor, approval: Approval, to: str) -> Approval:
     """Make the member with this address the one who decides. What is to be approved stays as it is."""
     actor.require(Right.ADMINISTER)
-    _, approval = _lock_pending(approval)
+    runs.lock_by_id(approval.run_id)
+    approval = Approval.objects.get(pk=approval.pk)
+    decisions.refuse_unless_open(approval)
     to, members = to.strip().lower(), approvers.of(approval.organization_id)
     if to not in members:
         raise ValidationError({"to": f"{to} is not a member with the approver role."})
@@ -165,53 +154,20 @@ def settled_meanwhile(approvals: Iterable[Approval]) -> dict[str, Delivery]:
 def decide_many(
     actor: Actor, approvals: Iterable[Approval], *, approved: bool, comment: str = "", if_current: bool = False
 ) -> dict[str, str]:
-    """Decide each approval in its own transaction. Return the reason for each refusal, by the approval's id."""
-    refused = {}
-    for approval in sorted(approvals, key=lambda each: (each.run.root_id, each.pk)):
-        try:
-            if approved:
-                approve(actor, approval, comment=comment, if_current=if_current)
-            else:
-                reject(actor, approval, comment=comment)
-        except (Conflict, PermissionDenied) as refusal:
-            refused[str(approval.pk)] = str(refusal)
-    return refused
+    """Decide them in one transaction. One refusal does not stop the others. Return the reason for each, by id."""
+    if isinstance(approvals, QuerySet):
+        ids = list(approvals.values_list("pk", flat=True))
+    else:
+        ids = [each.pk for each in approvals]
+    status = Status.APPROVED if approved else Status.REJECTED
+    refused = decisions.decide(actor, ids, status, comment=comment, if_current=if_current)
+    return {str(pk): str(refusal) for pk, refusal in refused.items()}
 
 
-def why_not(actor: Actor, approval: Approval, status: Status = Status.APPROVED) -> str:
-    """Why this person may not give that answer; empty if they may."""
-    if not actor.may(Right.APPROVE) or actor.user is None:
-        return "Only an approver can decide this."
-    if approval.approvers and actor.user.email not in approval.approvers:
-        return f"Only {' or '.join(approval.approvers)} can decide this."
-    own = actor.organization.forbid_self_approval and approval.run.started_by_id == actor.user.pk
-    return "You started this run, so someone else must approve it." if own and status == Status.APPROVED else ""
-
-
-def _decide(actor: Actor, approval: Approval, status: Status, comment: str, seen_hash: str) -> tuple[Run, Approval]:
-    if reason := why_not(actor, approval, status):
-        raise PermissionDenied(reason)
-    run, approval = _lock_pending(approval)
-    if reason := why_not(actor, approval, status):  # It may have just been handed to someone else.
-        raise PermissionDenied(reason)
-    now = clock.now()
-    if seen_hash and seen_hash != approval.content_hash:
-        raise Conflict("The content is not what you saw. Read it again.", code="content_changed")
-    transitions.decide(actor, approval, status, comment=comment, now=now)
-    return run, approval
-
-
-def _lock_pending(approval: Approval) -> tuple[Run, Approval]:
-    """Lock its run, and return both as they are now. Refuse one that is no longer open."""
-    run = runs.lock(approval.run)
-    approval = Approval.objects.get(pk=approval.pk)
-    if approval.status != Status.PENDING:
-        raise Conflict(f"This is already {approval.status}.", code="already_decided")
-    if approval.expires_at <= clock.now():
-        raise Conflict("This has expired.", code="approval_expired")
-    if run.stop_requested:
-        raise Conflict("Its run is being stopped.", code="run_ended")
-    return run, approval
+def _decide(actor: Actor, approval: Approval, status: Status, **terms: Any) -> Approval:
+    if refused := decisions.decide(actor, [approval.pk], status, **terms):
+        raise refused[approval.pk]
+    return Approval.objects.get(pk=approval.pk)
 
 
 def _pending(execution: Execution, checkpoint: Checkpoint) -> QuerySet[Approval]:

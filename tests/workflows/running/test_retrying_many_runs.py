@@ -1,19 +1,22 @@
 from uuid import uuid4
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 
 from audit.models import Event
 from schedules.on_request import run_now
 from synapse import clock
 from synapse.accounts import organizations
 from synapse.accounts.models import Tenant
+from synapse.errors import Conflict
 from tests.access.probes import Page
 from tests.support.ticking import finish, make_enabled, runs_of
 from tests.support.workflows import approve_all, state, work
-from workflows.models import Run
+from workflows import signals
+from workflows.models import Delivery, Run
 from workflows.runs import runs
-from workflows.workers import bulk_retries
+from workflows.workers import bulk_retries, retries
 
 LIST = "/admin/workflows/run/"
 QUIET = {"steps": [{"id": "one", "set": {"ok": True}}]}
@@ -221,3 +224,60 @@ def test_only_an_operator_is_offered_the_action(admin_as, failed):
     failed(1)
 
     assert ["retry_ticked" in admin_as(role).get(LIST).text for role in ("operator", "author")] == [True, False]
+
+
+def queries_to_retry(actor, chosen):
+    with CaptureQueriesContext(connection) as queries:
+        assert all(result.retried for result in bulk_retries.retry(actor, [run.pk for run in chosen]))
+    return len(queries)
+
+
+def test_the_runs_of_more_schedules_take_no_more_queries(actor, publish, clock):
+    version, counts = publish(QUIET), []
+    for size in (2, 6):
+        for _ in range(size):
+            run_now.start(actor, make_enabled(version, "0 9 * * *"))
+        counts.append(queries_to_retry(actor, fail(*Run.objects.filter(status="queued"))))
+        work()
+
+    assert (counts[0], Run.objects.filter(status="completed").count()) == (counts[1], 8)
+
+
+def test_more_tenants_take_no_more_queries(actor, organization, fan_out):
+    few = queries_to_retry(actor, fan_out()[1:])
+    work()
+    Tenant.objects.bulk_create(Tenant(organization=organization, key=f"new-{number}") for number in range(4))
+
+    assert queries_to_retry(actor, fan_out()[1:]) == few
+
+
+@pytest.mark.parametrize("alone", [True, False], ids=["alone", "in bulk"])
+def test_a_retry_starts_afresh_on_outages(actor, publish, start, mail, alone):
+    run = start(publish(MAILS))
+    work()
+    approve_all(actor)
+    Run.objects.update(status="failed", outcome="error")
+    Delivery.objects.update(status="failed", failures=3, not_before=clock.now())
+    details = {"retry_until": "2027-01-01T00:00:00Z", "refused_since": "2027-01-01T00:00:00Z", "model": "é\0"}
+    for status in ("failed", "waiting", "done"):
+        run.checkpoints.create(name=status, status=status, details=details, failures=3, started_at=clock.now())
+
+    retries.retry(actor, run) if alone else bulk_retries.retry(actor, [run.pk])
+
+    found = {each.name: (each.details, each.failures) for each in run.checkpoints.exclude(name="send")}
+    assert found == {"failed": ({"model": "é\0"}, 0), "waiting": ({"model": "é\0"}, 0), "done": (details, 3)}
+    assert list(Delivery.objects.values_list("failures", "not_before")) == [(0, None)]
+
+
+def test_a_run_that_a_receiver_of_the_signal_refuses_takes_no_place(api, two_failed_hours):
+    first, second = two_failed_hours()
+
+    def refuse_the_first(run, **_):
+        if run == first:
+            raise Conflict("Not this one.", code="vetoed")
+
+    signals.about_to_retry.connect(refuse_the_first)
+    try:
+        assert codes(retry(api, [first, second])) == ["vetoed", None]
+    finally:
+        signals.about_to_retry.disconnect(refuse_the_first)

@@ -1,7 +1,10 @@
 """Whether a child may work now: its parent's cap, and its schedule's overlap rule, applied to its tenant alone."""
 
+from collections import Counter
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -45,8 +48,16 @@ def admit(execution: Execution) -> bool:
 
 def active_for(child: Run) -> QuerySet[Run]:
     """The active children of the same schedule and tenant."""
-    same = Run.objects.filter(schedule_id=child.schedule_id, tenant=child.tenant_id, parent__isnull=False)
-    return same.filter(status__in=Run.ACTIVE, rehearsal=False)
+    return _active().filter(schedule_id=child.schedule_id, tenant=child.tenant_id)
+
+
+def count_active(schedule_ids: Collection[UUID]) -> Counter[tuple[UUID | None, int]]:
+    """How many children these schedules have active, by schedule and tenant."""
+    return Counter(_active().filter(schedule_id__in=schedule_ids).values_list("schedule_id", "tenant"))
+
+
+def _active() -> QuerySet[Run]:
+    return Run.objects.filter(parent__isnull=False, status__in=Run.ACTIVE, rehearsal=False)
 
 
 def skip_stale(children: QuerySet[Run], policy: dict[str, Any], *, as_of: datetime) -> bool:

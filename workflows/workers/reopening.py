@@ -1,0 +1,61 @@
+"""Put failed runs back in the queue, with a fresh start on attempts and outages. `retries` decides which."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+
+from synapse.formats import exact
+from workflows.models import Checkpoint, Delivery, Run
+from workflows.runs import hints, runs
+
+_REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
+_OUTAGE_DETAILS = ("retry_until", "refused_since")
+
+_SET_DETAILS = """
+UPDATE workflows_checkpoint checkpoint SET details = fresh.details
+FROM unnest(%s::bigint[], %s::text[]) fresh (id, details) WHERE checkpoint.id = fresh.id
+"""
+
+
+def reopen(*, alone: Collection[UUID], children: Collection[UUID], parents: Collection[UUID], now: datetime) -> None:
+    """Queue these root runs, and these children of these parents. The caller holds the roots' locks."""
+    run_ids = [*alone, *children]
+    _reset_checkpoints(run_ids)
+    _reset_deliveries(run_ids)
+    if alone:
+        Run.objects.filter(pk__in=alone).update(status=Run.Status.QUEUED, runnable_at=now, **_REOPENED)
+        hints.send_after_commit(len(alone))
+    Run.objects.filter(pk__in=children).update(status=Run.Status.QUEUED, **_REOPENED)
+    ended_parents = Run.objects.filter(pk__in=parents).exclude(status__in=Run.ACTIVE)
+    ended_parents.update(status=Run.Status.WAITING, waiting_for=Run.Wait.CHILDREN, **_REOPENED)
+    for parent_id in parents:
+        runs.advance_children(parent_id, now=now)
+
+
+def _reset_checkpoints(run_ids: list[UUID]) -> None:
+    checkpoints = Checkpoint.objects.filter(run__in=run_ids)
+    # Without its input, a write is rendered again, and is approved again if the bytes differ.
+    checkpoints.filter(status=Checkpoint.Status.FAILED).update(input=None, failures=0)
+    checkpoints.filter(status=Checkpoint.Status.WAITING, failures__gt=0).update(failures=0)
+    # The details are rewritten here, because Postgres's JSON functions would drop the marks of exact numbers.
+    unfinished = checkpoints.filter(status__in=[Checkpoint.Status.FAILED, Checkpoint.Status.WAITING])
+    names_an_outage = Q(*(Q(text__contains=name) for name in _OUTAGE_DETAILS), _connector=Q.OR)
+    found = unfinished.alias(text=Cast("details", TextField())).filter(names_an_outage)
+    fresh = {
+        pk: exact.dumps({name: value for name, value in details.items() if name not in _OUTAGE_DETAILS})
+        for pk, details in found.values_list("pk", "details")
+    }
+    if fresh:
+        with connection.cursor() as cursor:
+            cursor.execute(_SET_DETAILS, [list(fresh), list(fresh.values())])
+
+
+def _reset_deliveries(run_ids: list[UUID]) -> None:
+    of_these_runs = Delivery.objects.filter(run__in=run_ids)
+    # They stay failed until their step asks for them again, which may be after a new approval, or never.
+    of_these_runs.filter(status=Delivery.Status.FAILED).update(failures=0)
+    of_these_runs.filter(not_before__isnull=False).update(not_before=None)
