@@ -10,9 +10,9 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from workflows.definition import schema_drafts
-from workflows.llm import strict_schemas
+from workflows.llm import history, strict_schemas
 from workflows.llm.features import AUTOMATIC, Features
-from workflows.llm.messages import Message, Prompt, Reply, Request, ToolDefinition
+from workflows.llm.messages import Request, ToolDefinition
 from workflows.llm.replies import MOST_CREDIBLE_TOKENS, reply_of, usage_of
 
 __all__ = ["ANSWER_IN_JSON", "MOST_CREDIBLE_TOKENS", "reply_of", "send", "usage_of"]
@@ -29,11 +29,13 @@ async def send(model: Model, request: Request, features: Features = AUTOMATIC) -
         # The SDK drops the setting where its profile says otherwise, except for Google.
         if features.takes_temperature and not model.system.startswith("google"):
             settings["extra_body"] = {"temperature": request.temperature}
-    history = [_message(message) for message in request.messages]
+    conversation = history.for_model(model, request)
     parameters = _parameters(model, request, features)
-    return await direct.model_request(
-        model, history, model_settings=settings, model_request_parameters=parameters, instrument=False
+    response = await direct.model_request(
+        model, conversation, model_settings=settings, model_request_parameters=parameters, instrument=False
     )
+    history.note_author(response, model, request)
+    return response
 
 
 def _parameters(model: Model, request: Request, features: Features) -> ModelRequestParameters:
@@ -76,11 +78,3 @@ def _tool(tool: ToolDefinition) -> tools.ToolDefinition:
         parameters_json_schema=strict_schemas.plainly_open(schema) if tool.input_schema else schema,
         strict=False,
     )
-
-
-def _message(message: Message) -> messages.ModelMessage:
-    if isinstance(message, Reply):
-        return messages.ModelMessagesTypeAdapter.validate_python([message.original])[0]
-    if isinstance(message, Prompt):
-        return messages.ModelRequest([messages.UserPromptPart(message.text)])
-    return messages.ModelRequest([messages.ToolReturnPart(message.call.name, message.content, message.call.id)])
