@@ -1,5 +1,6 @@
-"""The gauges of runs, approvals and deliveries for `/metrics`."""
+"""The gauges of runs, approvals, deliveries and connections for `/metrics`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from synapse import clock
 from synapse.accounts.models import Organization
 from synapse.metrics import gauge, gauges
 from workflows.models import Approval, Delivery, Run
+from workflows.standing import connections
 from workflows.watch import waits
 
 
@@ -31,3 +33,11 @@ def collect() -> Iterator[Metric]:
     yield gauge("approvals_pending", "Approvals that wait for a person.", pending.count())
     unknown = Delivery.objects.filter(status=Delivery.Status.UNKNOWN)
     yield gauge("deliveries_unknown", "Deliveries that may or may not have arrived.", unknown.count())
+
+    pauses = connections.pauses().values()
+    causes = dict.fromkeys(map(str, connections.CAUSES), 0) | Counter(pause.cause for pause in pauses)
+    yield gauges("connections_paused", "Connections whose service turns some or all calls away.", "cause", causes)
+    longest = max(((now - pause.since).total_seconds() for pause in pauses), default=0)
+    yield gauge("oldest_pause_seconds", "How long the first of them has been paused.", longest)
+    in_line = sum(pause.runs_waiting for pause in pauses)
+    yield gauge("runs_waiting_on_pauses", "Runs in line for a paused connection.", in_line)

@@ -28,6 +28,10 @@ _WORDS = {
         "Such as 24h, only if the receiver promises it. Synapse then sends again by itself when a reply is lost.",
     ),
     "max_concurrent_calls": ("Most calls at once", "Leave empty for no limit."),
+    "max_calls_per_minute": (
+        "Most calls a minute",
+        "Calls are spread evenly, and runs wait for their turn. Leave empty for no limit.",
+    ),
 }
 
 

@@ -20,10 +20,11 @@ from synapse.outbound import kinds
 from synapse.web.admin import plugin_kinds, trials
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import Page, operation
-from workflows.admin import connection_effects, connection_forms, connection_trials, credentials
+from workflows.admin import connection_effects, connection_forms, connection_trials, credentials, records
 from workflows.authoring import waivers
 from workflows.connections import connection_checks, connections
 from workflows.models import Connection, Scope
+from workflows.standing import connections as standing
 
 
 def _shared(connection: Connection) -> bool:
@@ -43,18 +44,31 @@ def _rule_fields(kind: kinds.ConnectionKind, *, is_saved: bool) -> list[str]:
         "allowed_recipients": isinstance(kind, Channel) and kind.has_recipients,
         "deduplicates_for": kind.sends_idempotency_key,
         "max_concurrent_calls": True,
+        "max_calls_per_minute": True,
         "allowed_workflows": True,
     }
     return [name for name in applies if applies[name]]
 
 
+class PausedFilter(admin.SimpleListFilter):
+    title = parameter_name = "calls"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("paused", "Paused")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        paused = standing.paused_gates().values("connection")
+        return queryset.filter(pk__in=paused) if self.value() == "paused" else queryset
+
+
 @admin.register(Connection)
 class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
-    list_display = ("key", "kind_title", "address", "sign_in", "writes")
-    list_filter = ("kind", "scope")
+    list_display = ("key", "kind_title", "calls", "address", "sign_in", "writes")
+    list_filter = ("kind", "scope", PausedFilter)
     search_fields = ("key",)
     ordering = ("key",)
     content_fields = ("address", "settings", "config", "allowed_recipients")
+    change_form_outer_before_template = "admin/workflows/connection/top.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).annotate(credential_count=Count("credentials"))
@@ -63,10 +77,21 @@ class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
-        tools = waivers.writing_tools(actor_of(request).organization.pk)
+        organization = actor_of(request).organization
+        tools = waivers.writing_tools(organization.pk)
+        pauses, resumed = standing.pauses(organization=organization), standing.resumed(organization=organization)
         for connection in page.result_list:
             connection.writing_tools = tools.get(connection.key, {})
+            connection.pause, connection.has_resumed = pauses.get(connection.pk), connection.pk in resumed
         return page
+
+    @display(description="Calls")
+    def calls(self, connection: Any) -> str:
+        if connection.pause:
+            return records.two_lines(records.badge("Paused", "warn"), connection.pause.sentence)
+        if connection.has_resumed:
+            return records.badge("Resumed", "info")
+        return f"Up to {connection.max_calls_per_minute:,} a minute" if connection.max_calls_per_minute else "-"
 
     @display(description="Address")
     def address(self, connection: Connection) -> str:
@@ -142,6 +167,13 @@ class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
             return super().get_form(request, obj, change, fields=[])
         form = connection_forms.for_kind(obj.kind if obj else request.GET["kind"])
         return super().get_form(request, obj, change, **{**kwargs, "form": form})
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        if connection := context.get("original"):
+            context["pause"] = pause = standing.pause_of(connection)
+            context["refusal"] = pause.error if pause and actor_of(request).may(Right.READ_CONTENT) else ""
+            context["resumed"] = bool(standing.resumed(connection=connection.pk))
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def conditions(self, form: Any) -> dict[str, str]:
         return connection_forms.conditions(form.instance.kind)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
@@ -12,17 +12,31 @@ from rest_framework.response import Response
 
 from synapse.accounts.roles import Right
 from synapse.outbound import kinds
-from synapse.web.api.fields import KeyField
+from synapse.web.api.fields import InstantField, KeyField
 from synapse.web.api.kinds import KindField, KindFilter
 from synapse.web.api.serializers import ModelSerializer, SecretHolderSerializer, Serializer
 from synapse.web.api.viewsets import ConfigurationViewSet
 from workflows.connections import connection_checks, connections
 from workflows.models import Connection, Credential
+from workflows.standing import connections as standing
 
 _OWNER_IN_PATH = [
     OpenApiParameter("owner_kind", str, OpenApiParameter.PATH, enum=["tenant", "end-user"]),
     OpenApiParameter("owner_key", str, OpenApiParameter.PATH),
 ]
+
+
+class PauseSerializer(Serializer):
+    content_fields = ("error",)
+
+    since = InstantField()
+    cause = serializers.ChoiceField(standing.CAUSES)
+    what = serializers.CharField(help_text='Which calls are paused, in words, such as "all calls".')
+    runs_waiting = serializers.IntegerField(help_text="The runs in its line. A few more may be waiting.")
+    next_try_at = InstantField(allow_null=True, help_text="Null when a call is trying it now, or the next one may.")
+    error = serializers.CharField(required=False, help_text="Of the latest refusal.")
+    error_code = serializers.CharField()
+    sentence = serializers.CharField()
 
 
 class ConnectionSerializer(SecretHolderSerializer):
@@ -36,6 +50,9 @@ class ConnectionSerializer(SecretHolderSerializer):
         allow_blank=True,
         help_text="Left out, it is kept, unless the address or scope changes. Empty removes it.",
     )
+    pause = serializers.SerializerMethodField()
+
+    pauses: dict[int, standing.Pause] | None = None
 
     class Meta:
         model = Connection
@@ -51,8 +68,18 @@ class ConnectionSerializer(SecretHolderSerializer):
             "allowed_recipients",
             "allowed_workflows",
             "max_concurrent_calls",
+            "max_calls_per_minute",
             "revision",
+            "pause",
         )
+
+    @extend_schema_field(PauseSerializer(allow_null=True))
+    def get_pause(self, connection: Connection) -> dict[str, Any] | None:
+        """Null unless calls are paused because its service turns them away."""
+        if self.pauses is None:  # Read once for a whole list.
+            self.pauses = standing.pauses(organization=connection.organization_id)
+        pause = self.pauses.get(connection.pk)
+        return PauseSerializer(pause, context=self.context).data if pause else None
 
     def store(self, row: Connection) -> None:
         connections.save(self.actor, row, secret=self.validated_data.get("secret"))

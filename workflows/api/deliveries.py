@@ -1,7 +1,7 @@
 """The routes that list deliveries, and settle one whose fate is unknown."""
 
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -29,6 +29,7 @@ class DeliverySerializer(ModelSerializer):
     approved_at = fields.InstantField(source="approval.decided_at", allow_null=True)
     content = serializers.JSONField(source="packed_content", allow_null=True, required=False)
     standing = StandingField(standing.of_deliveries)
+    not_before = serializers.SerializerMethodField()
 
     content_fields = ("to", "content", "error", "subject", "address")
 
@@ -37,8 +38,14 @@ class DeliverySerializer(ModelSerializer):
         fields = (
             *("id", "run", "workflow", "tenant", "local_date", "step", "key", "status", "connection", "to", "content"),
             *("content_hash", "approval", "approved_by", "approved_at", "sends", "error", "created_at", "deadline"),
-            *("sent_at", "given_up_at", "subject", "address", "standing"),
+            *("sent_at", "given_up_at", "subject", "address", "standing", "not_before"),
         )
+
+    @extend_schema_field(fields.InstantField(allow_null=True))
+    def get_not_before(self, delivery: Delivery) -> str | None:
+        """While it is pending after a failed send, when it can next be tried."""
+        at = delivery.not_before if delivery.status == Delivery.Status.PENDING else None
+        return fields.InstantField().to_representation(at) if at else None
 
 
 class ResolutionSerializer(Serializer):

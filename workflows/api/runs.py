@@ -47,6 +47,7 @@ class RunSerializer(ModelSerializer):
     parent = serializers.UUIDField(source="parent_id", allow_null=True)  # type: ignore[assignment]
     outcome = serializers.ChoiceField(Run.Outcome.choices, allow_null=True)
     waiting_for = serializers.ChoiceField(Run.Wait.choices, allow_null=True)
+    waiting_detail = serializers.SerializerMethodField()
     error = serializers.CharField(allow_null=True, required=False)
     error_code = serializers.CharField(allow_null=True)
     standing = StandingField(standing.of_runs)
@@ -65,7 +66,12 @@ class RunSerializer(ModelSerializer):
             *("id", "status", "waiting_for", "outcome", "error", "error_code", "workflow", "version", "schedule"),
             *("parent", "tenant", "acts_as", "triggered_by", "rehearsal", "intended_at", "local_date", "window"),
             *("created_at", "started_at", "finished_at", "cost_usd", "inputs", "task", "output", "standing"),
+            "waiting_detail",
         )
+
+    def get_waiting_detail(self, run: Run) -> str | None:
+        """While it is waiting, what for, in words. Null where `waiting_for` says it all."""
+        return (run.waiting_detail or None) if run.status == Run.Status.WAITING else None
 
     @extend_schema_field(fields.UsdField())
     def get_cost_usd(self, run: Run) -> str:

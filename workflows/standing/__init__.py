@@ -1,4 +1,4 @@
-"""How a run, a delivery or an approval stands: the one answer that pages, filters and the API give.
+"""How a run, delivery, approval or connection stands: the one answer that pages, filters and the API give.
 
 The words hold no content, so every role may read them. The functions for many rows take a fixed number of queries.
 """

@@ -5,9 +5,10 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from synapse import clock
 from workflows.models import Delivery
 from workflows.standing import deciders
-from workflows.standing.words import RecordStanding, moment
+from workflows.standing.words import RecordStanding, moment, soon
 
 _BY_STATUS = {
     "pending": RecordStanding("Pending", "info", "It has not been sent yet."),
@@ -51,4 +52,7 @@ def _of(delivery: Delivery, decider: deciders.Decider | None) -> RecordStanding:
             f"{decider.name} said on {moment(decider.at)} that it arrived. The receiving system did not confirm it."
         )
         return RecordStanding("Said to have arrived", "good", sentence)
+    if delivery.status == Delivery.Status.PENDING and delivery.not_before and delivery.not_before > clock.now():
+        sentence = f"An attempt to send it failed. It can next be tried {soon(delivery.not_before)}."
+        return _BY_STATUS["pending"]._replace(sentence=sentence)
     return _BY_STATUS[delivery.status]

@@ -154,7 +154,8 @@ def _of_row(run: Run) -> RecordStanding:
     if run.stop_requested:
         return RecordStanding("Stopping", "warn", "It stops when its current call ends.")
     if run.status == Run.Status.WAITING:
-        return _WAITING[run.waiting_for]
+        usual = _WAITING[run.waiting_for]
+        return usual._replace(sentence=run.waiting_detail or usual.sentence)
     if run.status == Run.Status.RUNNING:
         return RecordStanding("Running", "info", "A worker is running it.")
     if run.runnable_at is None:

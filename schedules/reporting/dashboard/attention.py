@@ -17,7 +17,8 @@ from synapse.alerts.models import Alert, Kind
 from synapse.web.admin import links
 from synapse.web.admin.lists import short_count
 from workflows import standing as run_standing
-from workflows.models import Approval, Delivery, Run
+from workflows.models import Approval, Connection, Delivery, Run
+from workflows.standing import connections
 
 MOST_SHOWN = 3
 FAILURES_OF = timedelta(hours=24)
@@ -25,6 +26,7 @@ FAILURES_OF = timedelta(hours=24)
 _SAID_ALREADY = {
     *(Kind.APPROVAL_REQUESTED, Kind.APPROVAL_WAITING, Kind.DELIVERY_UNKNOWN, Kind.CLOCK_SILENT),
     *(Kind.SCHEDULE_DISABLED, Kind.SCHEDULE_STOPPED, Kind.SCHEDULE_SET_ASIDE, Kind.DEFERRED_TOO_LONG),
+    Kind.CONNECTION_PAUSED,
 }
 
 
@@ -83,6 +85,7 @@ def concerns(actor: Actor, now: datetime) -> list[Concern]:
     found = [
         listed("Waiting for approval", "info", approvals, approval, **_pending(now)),
         listed("Deliveries that may not have arrived", "bad", deliveries, delivery, status__exact="unknown"),
+        _paused_connections(actor),
         schedules("self_disabled", "Schedules that disabled themselves"),
         schedules("set_aside", "Schedules set aside"),
         schedules("failing", "Schedules that are failing"),
@@ -100,6 +103,13 @@ def _concern(title: str, tone: str, rows: QuerySet, describe: Describe, lookups:
         return None
     items = [describe(row) for row in rows[:MOST_SHOWN]]
     return Concern(title, tone, count, items, "" if count == str(len(items)) else lists.narrowed(rows.model, lookups))
+
+
+def _paused_connections(actor: Actor) -> Concern | None:
+    pauses = list(connections.pauses(organization=actor.organization).values())
+    items = [Item(each.connection.key, each.sentence, links.to_row(each.connection)) for each in pauses[:MOST_SHOWN]]
+    all_url = lists.narrowed(Connection, {"calls": "paused"}) if len(pauses) > len(items) else ""
+    return Concern("Paused connections", "warn", f"{len(pauses):,}", items, all_url) if pauses else None
 
 
 def _pending(now: datetime) -> dict[str, Any]:

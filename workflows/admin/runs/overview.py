@@ -82,6 +82,8 @@ def step_data(entry: Checkpoint) -> list[File]:
 
 
 def _is_delayed(run: Run) -> bool:
+    if run.status == Run.Status.WAITING and run.gate_id:
+        return False  # It is called when its turn comes, which may be long before its own timer.
     by_the_clock = run.status == Run.Status.QUEUED or run.waiting_for == Run.Wait.RETRY
     return by_the_clock and run.runnable_at is not None and run.runnable_at > clock.now()
 

@@ -67,6 +67,12 @@ class RunAdmin(records.RecordAdmin):
         zone = overview.zone_or_ours(run.schedule and run.schedule.timezone)
         return records.spelled(run.intended_at or run.created_at, zone)
 
+    @admin.display(description="Status")
+    def state(self, row: Any) -> str:
+        if row.status == Run.Status.WAITING and row.waiting_detail and not row.stop_requested:
+            return records.two_lines(super().state(row), row.waiting_detail)
+        return super().state(row)
+
     def what(self, run: Any) -> str:
         how = "Rehearsal" if run.rehearsal else "On schedule" if run.triggered_by == "schedule" else "On request"
         version = f"{run.workflow}, version" if run.schedule else "version"

@@ -40,6 +40,11 @@ class Row:
         return self.name.count("/")
 
     @property
+    def passed_over(self) -> list[dict[str, str]]:
+        """The models that did not answer this request, each with `model` and `why`."""
+        return self.entry.details.get("passed_over", []) if self.entry else []
+
+    @property
     def label(self) -> str:
         own = self.name.rpartition("/")[2]
         if self.kind == "fan_out":
