@@ -6,7 +6,7 @@ from typing import Any
 import psycopg
 from django.db.backends.postgresql import base
 from django.db.utils import DatabaseErrorWrapper, OperationalError
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from synapse.database import silence, space, stalls
 
@@ -47,7 +47,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """One dead connection means a restart, so all are checked. The pool's own check sleeps longer after each."""
-        connection = super().get_new_connection(conn_params)
+        try:
+            connection = super().get_new_connection(conn_params)
+        except PoolTimeout as error:
+            if not (refusal := silence.WatchedConnection.last_refusal):
+                raise
+            kind = psycopg.errors.DiskFull if space.is_named_in(refusal) else PoolTimeout
+            raise kind(f"{error}: {refusal}") from error
         if self.pool:
             try:
                 ConnectionPool.check_connection(connection)

@@ -13,6 +13,8 @@ from typing import Any, Self
 import psycopg
 from django.conf import settings
 
+from synapse.database import space
+
 logger = logging.getLogger(__name__)
 
 SHORTEST_SECONDS = 2
@@ -75,11 +77,17 @@ class _Connection(psycopg.Connection[Any]):
 class WatchedConnection(_Connection):
     """The connections of Synapse's pool."""
 
+    last_refusal = ""  # Why the latest attempt to connect failed, if it did. The pool does not pass that on.
     _parameters: dict[str, Any]
 
     @classmethod
     def connect(cls, conninfo: str = "", **parameters: Any) -> Self:
-        connection = super().connect(conninfo, **parameters)
+        try:
+            connection = super().connect(conninfo, **parameters)
+        except psycopg.OperationalError as error:
+            cls.last_refusal = str(error).partition("\n")[0]
+            raise
+        cls.last_refusal = ""
         connection._parameters = parameters | {"conninfo": conninfo}
         return connection
 
@@ -95,7 +103,8 @@ class WatchedConnection(_Connection):
                     return True
                 second.execute(_END_TRANSACTION, about)
         except psycopg.OperationalError as error:
-            return "too many" in str(error) or "connection slots" in str(error)  # Busy, and not out of reach.
+            said = str(error)  # A server that has no room for a second connection is not out of reach.
+            return "too many" in said or "connection slots" in said or space.is_named_in(said)
         return False
 
     def _give_up(self) -> None:

@@ -14,6 +14,11 @@ _full_until = 0.0
 _unstored: set[object] = set()
 
 
+def is_named_in(message: str) -> bool:
+    """Whether a refusal to connect, which has no error code, is for lack of space. A new session may write a cache."""
+    return "No space left on device" in message or "could not write init file" in message
+
+
 def note_full() -> None:
     global _full_until
     _full_until = time.monotonic() + REMEMBERED_SECONDS
