@@ -46,10 +46,10 @@ class Claim:
     task: str
     leaving: bool = False  # Set by a worker that is shutting down.
     stop_requested: str = ""  # As of the latest fenced write.
+    _began: float = field(default_factory=time.monotonic)
     should_give_way: Callable[["Claim"], bool] | None = None  # Set by a worker that shares its threads.
     has_progressed: bool = False  # Whether this turn has stored work that the next need not do again.
     _is_giving_way: bool = False
-    _began: float = field(default_factory=time.monotonic)
 
     @property
     def turn_seconds(self) -> float:
