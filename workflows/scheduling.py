@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from datetime import datetime
 from uuid import UUID
 
 from synapse import plugins
@@ -16,6 +17,10 @@ class Scheduler(ABC):
     @abstractmethod
     def pinned_versions(self, organization_id: int) -> set[int]:
         """The ids of the versions that schedules are pinned to, and so may yet run."""
+
+    @abstractmethod
+    def next_planned_time(self, schedule_id: UUID) -> datetime | None:
+        """When the schedule is next due. None if it is disabled, has no more times, or is gone."""
 
     @abstractmethod
     def lock_schedules_of(self, workflow: Workflow) -> list[tuple[str, bool]]:

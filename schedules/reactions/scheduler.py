@@ -1,6 +1,7 @@
 """The answers to what `workflows` asks of schedules."""
 
 from collections.abc import Collection
+from datetime import datetime
 from uuid import UUID
 
 from schedules.lifecycle import following
@@ -15,6 +16,9 @@ from workflows.models import Run, Version, Workflow
 class Scheduler(scheduling.Scheduler):
     def pinned_versions(self, organization_id: int) -> set[int]:
         return pins.versions(organization_id)
+
+    def next_planned_time(self, schedule_id: UUID) -> datetime | None:
+        return Schedule.objects.filter(pk=schedule_id, enabled=True).values_list("next_run_at", flat=True).first()
 
     def lock_schedules_of(self, workflow: Workflow) -> list[tuple[str, bool]]:
         schedules = Schedule.objects.filter(workflow=workflow).select_for_update(no_key=True).order_by("pk")

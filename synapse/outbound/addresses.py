@@ -50,7 +50,7 @@ def resolve(host: str, port: int, *, timeout_seconds: float) -> list[str]:
     try:
         return lookups.submit(look_up, host, port).result(timeout_seconds)
     except TimeoutError:
-        raise OutboundError(f"Looking up {host} took too long.", code="timeout", transient=True) from None
+        raise OutboundError(f"Looking up {host} took too long.", code="timeout", transient=True, turned_away="connection") from None
 
 
 def look_up(host: str, port: int) -> list[str]:
@@ -59,7 +59,7 @@ def look_up(host: str, port: int) -> list[str]:
         found = list(dict.fromkeys(str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)))
     except (OSError, UnicodeError):
         message = f"The host {host} was not found. Check its spelling."
-        raise OutboundError(message, code="host_not_found", transient=True) from None
+        raise OutboundError(message, code="host_not_found", transient=True, turned_away="connection") from None
     for address in found:
         if not _allowed(ip_address(address)):
             raise OutboundError(

@@ -125,6 +125,7 @@ def status_error(response: httpx2.Response, *, detail: str = "") -> OutboundErro
         maybe_accepted=not refused,
         retry_after=wait,
         status=status,
+        turned_away="credential" if postponed or status in (429, 503, 529) else "",
     )
 
 

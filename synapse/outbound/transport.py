@@ -157,7 +157,9 @@ class _Exchange(httpx2.AsyncByteStream):
             raise connect_error(self.host, error) from None
 
     def _error(self, message: str, code: str, *, transient: bool = False) -> OutboundError:
-        return OutboundError(message, code=code, transient=transient, maybe_accepted=self.sent)
+        return OutboundError(
+            message, code=code, transient=transient, maybe_accepted=self.sent, turned_away="" if self.sent else "connection"
+        )
 
 
 def connect_error(host: str, error: BaseException) -> OutboundError:
@@ -170,4 +172,4 @@ def connect_error(host: str, error: BaseException) -> OutboundError:
             return OutboundError(f"{host} does not speak TLS on this port.", code="tls_failed")
         cause = cause.__cause__ or cause.__context__
     message = f"Could not connect to {host}. Check the address and port, and that the server is running."
-    return OutboundError(message, code="connection_failed", transient=True)
+    return OutboundError(message, code="connection_failed", transient=True, turned_away="connection")

@@ -101,6 +101,7 @@ def _fetch(client: Client, deadline: Deadline) -> tuple[str, float]:
             code="unauthorized" if error.status == 400 else error.code,
             transient=error.transient,
             retry_after=error.retry_after,
+            turned_away=error.turned_away or ("credential" if error.transient else ""),
         ) from None
     try:
         grant = response.json()

@@ -30,7 +30,7 @@ class Gate(Owned):
     error_code = models.TextField(default="")
     paused_since = models.DateTimeField(null=True)  # Null once a call has been answered again.
     refused_at = models.DateTimeField(null=True)
-    closed_until = models.DateTimeField(null=True)  # The service's own Retry-After, or the end of a probe's time.
+    closed_until = models.DateTimeField(null=True)  # The service's own Retry-After.
     next_call_at = models.DateTimeField()
     wanted_at = models.DateTimeField()  # When a call last came to it.
 
@@ -38,10 +38,14 @@ class Gate(Owned):
     gap_seconds = models.FloatField(default=0)
     span = models.IntegerField(default=0)
     passed = models.IntegerField(default=0)  # Calls let through since the latest pause.
-    resumed_at = models.DateTimeField(null=True)
+    resumed_at = models.DateTimeField(null=True)  # When the first of them was.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["connection", "key"], name="one_gate_per_key")]
 
     def __str__(self) -> str:
         return f"Gate {self.pk}"
+
+    @property
+    def is_being_probed(self) -> bool:
+        return self.paused_since is not None and self.resumed_at is not None

@@ -16,6 +16,7 @@ from synapse.outbound import addresses, transport
 from synapse.outbound.deadline import Deadline
 from synapse.outbound.endpoint import Endpoint
 from synapse.outbound.errors import OutboundError
+from synapse.outbound.errors import Reach
 from synapse.outbound.redaction import Redactor
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -121,7 +122,7 @@ class _Client(smtplib.SMTP):
 
     def explain(self, error: OSError) -> OutboundError:
         if isinstance(error, smtplib.SMTPRecipientsRefused):
-            return self._refusal("recipient_refused", *next(iter(error.recipients.values())))
+            return self._refusal("recipient_refused", *next(iter(error.recipients.values())), of_this_mail=True)
         if isinstance(error, smtplib.SMTPAuthenticationError):
             return self._refusal("unauthorized", error.smtp_code, error.smtp_error)
         # smtplib makes up a 500 of its own for a reply it cannot read.
@@ -130,10 +131,10 @@ class _Client(smtplib.SMTP):
             and error.smtp_code >= 400
             and isinstance(error.smtp_error, bytes)
         ):
-            return self._refusal("refused", error.smtp_code, error.smtp_error)
+            return self._refusal("refused", error.smtp_code, error.smtp_error, of_this_mail=isinstance(error, smtplib.SMTPDataError))
         if self.deadline.passed:
             message = f"{self._host} did not answer in time."
-            return OutboundError(message, code="timeout", transient=True, maybe_accepted=self.handed_over)
+            return OutboundError(message, code="timeout", transient=True, maybe_accepted=self.handed_over, turned_away="" if self.handed_over else "connection")
         if self.handed_over:
             message = f"The connection to {self._host} broke after the message was sent and before it was confirmed."
             return OutboundError(message, code="connection_lost", transient=True, maybe_accepted=True)
@@ -141,9 +142,12 @@ class _Client(smtplib.SMTP):
             return OutboundError(f"{self._host}: {error} Check the connection's security setting.", code="refused")
         return transport.connect_error(self._host, error)
 
-    def _refusal(self, code: str, status: int, reply: bytes | str) -> OutboundError:
+    def _refusal(self, code: str, status: int, reply: bytes | str, *, of_this_mail: bool = False) -> OutboundError:
         password = self.endpoint.secret
         as_sent = (password, f"\0{self.endpoint.config.get('username')}\0{password}") if password else ()
         redactor = Redactor([password, *map(_base64, as_sent)])
         detail = redactor.excerpt(reply.decode(errors="replace") if isinstance(reply, bytes) else reply)
-        return OutboundError(f"{self._host} answered {status}: {detail}", code=code, transient=status < 500)
+        # A greylist or a full mailbox answers 450 to 452, to the recipient or to the message. Other mail may still go.
+        reach: Reach = "recipient" if of_this_mail and status in (450, 451, 452) else "credential"
+        message = f"{self._host} answered {status}: {detail}"
+        return OutboundError(message, code=code, transient=status < 500, turned_away=reach if status < 500 else "")

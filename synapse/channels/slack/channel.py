@@ -46,6 +46,7 @@ class SlackChannel(chat.ChatChannel):
             f"Slack did not confirm the message: {Redactor(chat.secrets(endpoint)).excerpt(answer)}",
             code="refused" if refused else "bad_response",
             transient=bool(re.search("rate_?limited", answer)),
+            turned_away="credential" if re.search("rate_?limited", answer) else "",
             maybe_accepted=not refused or bool(re.search("(internal|fatal|rollup)_error", answer)),
         )
 

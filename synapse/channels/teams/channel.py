@@ -44,6 +44,7 @@ class TeamsChannel(chat.ChatChannel):
                 code="rate_limited" if status == 429 else "refused",
                 transient=status == 429 or status >= 500,
                 maybe_accepted=status >= 500,
+                turned_away="credential" if status == 429 else "",
             )
         return Receipt("", response.status_code)
 

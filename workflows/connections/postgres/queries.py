@@ -121,6 +121,7 @@ def _connect(
             f"Could not connect to {host}: {redactor.excerpt(str(error).rpartition('failed: ')[2])}",
             code="unauthorized" if denied else "tls_failed" if insecure else "connection_failed",
             transient=not (denied or insecure),
+            turned_away="credential" if "for role" in str(error) else "connection",
         ) from None
     finally:
         files.close()

@@ -1,0 +1,1 @@
+"""Pauses and paces the calls through a connection, across all workers, while its service turns them away."""
