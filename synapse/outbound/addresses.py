@@ -50,7 +50,9 @@ def resolve(host: str, port: int, *, timeout_seconds: float) -> list[str]:
     try:
         return lookups.submit(look_up, host, port).result(timeout_seconds)
     except TimeoutError:
-        raise OutboundError(f"Looking up {host} took too long.", code="timeout", transient=True, turned_away="connection") from None
+        raise OutboundError(
+            f"Looking up {host} took too long.", code="timeout", transient=True, turned_away="connection"
+        ) from None
 
 
 def look_up(host: str, port: int) -> list[str]:

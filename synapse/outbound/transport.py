@@ -158,7 +158,11 @@ class _Exchange(httpx2.AsyncByteStream):
 
     def _error(self, message: str, code: str, *, transient: bool = False) -> OutboundError:
         return OutboundError(
-            message, code=code, transient=transient, maybe_accepted=self.sent, turned_away="" if self.sent else "connection"
+            message,
+            code=code,
+            transient=transient,
+            maybe_accepted=self.sent,
+            turned_away="" if self.sent else "connection",
         )
 
 

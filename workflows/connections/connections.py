@@ -16,6 +16,7 @@ from synapse.channels.email import recipients as email_recipients
 from synapse.errors import Conflict, under_field
 from synapse.outbound import Endpoint, OutboundError, kinds
 from workflows.models import Connection, Credential, Scope
+from workflows.outages import gates
 
 Owner = Tenant | EndUser
 
@@ -64,6 +65,8 @@ def save(actor: Actor, connection: Connection, *, secret: str | None = None) -> 
     change = _apply(stored, connection, secret)
     had_credentials = stored is not None and change.moved and _clear_credentials(actor, stored)
     changes.save(actor, connection)
+    if stored:
+        gates.reopen(connection)
     return Saved(secrets_cleared=had_credentials or change.loses_secret)
 
 
@@ -137,7 +140,9 @@ def set_credential(actor: Actor, connection: Connection, owner: Owner, secret: s
         raise ValidationError({"secret": "Enter the secret."})
     if before not in ("", credential.encrypted_secret):
         _note_lost_destination(current)
-    return changes.save(actor, credential)
+    credential = changes.save(actor, credential)
+    gates.reopen(current, credential)
+    return credential
 
 
 @transaction.atomic

@@ -192,6 +192,11 @@ class Definition:
         """Every step, in the order of the document. Only the code that runs them should read `steps` itself."""
         yield from self.steps
 
+    def retry_for(self, ids: list[str]) -> timedelta | None:
+        """The `retry_for` of the last of these steps that gives one."""
+        given = {step.id: step.retry_for for step in self.walk() if step.retry_for is not None}
+        return next((given[each] for each in reversed(ids) if each in given), None)
+
     def why_it_cannot_run(self) -> str | None:
         """A sentence that names the first kind of step whose plug-in is missing, if there is one."""
         return next((STEPS.why_missing(step.kind) for step in self.walk() if step.kind not in STEPS), None)

@@ -33,6 +33,12 @@ class Next(NamedTuple):
     counts: bool  # Whether the call was one of the three attempts.
 
 
+def quickly_after(error: OutboundError, failures: int) -> Next:
+    """Three attempts within about ten seconds, for work that had used so many before this error."""
+    again = error.transient and failures + 1 < backoff.MAX_ATTEMPTS
+    return Next(backoff.next_attempt_at(failures + 1, error.retry_after) if again else None, counts=True)
+
+
 @dataclass
 class Attempts:
     """The attempts at one checkpoint's work, over all the turns of its run."""
@@ -71,8 +77,6 @@ class Attempts:
 
     def after(self, error: OutboundError, failures: int) -> Next:
         """Decide what follows this error, for work that had used so many attempts before it."""
-        if not error.transient:
-            return Next(None, counts=True)
         now = clock.now()
         until = self.would_wait_until(now) if error.was_turned_away or routes.cause_of(error) else None
         if until:
@@ -80,10 +84,8 @@ class Attempts:
             self.checkpoint.details.setdefault(_SINCE, now.isoformat())
         if until and error.was_turned_away:
             return Next(self._after_refusal(error, now, until), counts=False)
-        if failures + 1 >= backoff.MAX_ATTEMPTS:
-            return Next(None, counts=True)
         # A run that waits then finds the connection paused, and `may_probe_at` spreads its attempts.
-        return Next(backoff.next_attempt_at(failures + 1, error.retry_after), counts=True)
+        return quickly_after(error, failures)
 
     def _after_refusal(self, error: OutboundError, now: datetime, until: datetime) -> datetime | None:
         if error.retry_after:

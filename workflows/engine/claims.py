@@ -27,6 +27,7 @@ from workflows.engine.completions import WORKER, Completion
 from workflows.engine.interruptions import GiveWay, HandBack, LeaseLost, Suspend
 from workflows.models import Checkpoint, Run
 from workflows.models.runs import CRASHES_TO_SUSPECT
+from workflows.outages import lines
 from workflows.runs import hints, runs
 
 logger = logging.getLogger(__name__)
@@ -310,6 +311,8 @@ def suspend(held: Claim, wait: Suspend) -> None:
         if wait.still():
             why = {"waiting_for": wait.waiting_for, "waiting_detail": wait.detail, "gate_id": wait.gate_id}
             _release(held.still_held(), Run.Status.WAITING, wait.until, **why)
+            if wait.gate_id:
+                lines.joined(wait.gate_id)
         else:
             _release(held.still_held(), Run.Status.QUEUED, clock.now())
         if held.run.parent_id:

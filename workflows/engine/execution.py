@@ -116,7 +116,8 @@ class Execution:
     def _attempt(self, checkpoint: Checkpoint, work: Callable[[Checkpoint], Any]) -> Any:
         self.check_wall_clock()
         try:
-            return work(checkpoint)
+            with attempts.made_at(self, checkpoint):
+                return work(checkpoint)
         except OutboundError as error:
             self.check_wall_clock()
             raise attempts.after_failure(self, checkpoint, error) from error

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from workflows import scheduling
+from workflows.definition import Definition
 from workflows.models import Checkpoint
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def ends_at(execution: "Execution", checkpoint: Checkpoint, now: datetime) -> da
     run = execution.run
     if run.rehearsal:
         return None
-    if (given := execution.retry_for(checkpoint.name)) is not None:
+    if (given := _given(execution, checkpoint.name)) is not None:
         return now + given if given else None
     if run.triggered_by != "schedule" or run.schedule_id is None:
         return None
@@ -29,3 +30,12 @@ def ends_at(execution: "Execution", checkpoint: Checkpoint, now: datetime) -> da
         return now + DEFAULT
     end = min(now + DEFAULT, planned - BEFORE_THE_NEXT_RUN)
     return end if end > now + BEFORE_THE_NEXT_RUN else None
+
+
+def _given(execution: "Execution", name: str) -> timedelta | None:
+    """The `retry_for` of the innermost step that this checkpoint is part of, or else that of the run's limits."""
+    by_step = [execution.definition.retry_for(name.removeprefix(execution.prefix).split("/"))]
+    if execution.is_nested:  # The step that uses this workflow as a tool.
+        outer = Definition.from_json(execution.run.version.definition)
+        by_step.append(outer.retry_for(execution.prefix.split("/")[:1]))
+    return next((each for each in by_step if each is not None), execution.definition.limits.retry_for)

@@ -16,11 +16,12 @@ from synapse import clock
 from synapse.outbound import Endpoint, OutboundError
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.llm import answers, list_prices
+from workflows.llm import answers, fallback, list_prices
 from workflows.llm.features import Features
 from workflows.llm.messages import Prompt, Reply, Request
 from workflows.models import Checkpoint, LanguageModel, Run
 from workflows.writes import calls
+from workflows.writes.admission import Admission
 
 if TYPE_CHECKING:
     from workflows.llm.exchange import Exchange
@@ -34,26 +35,36 @@ _importing = threading.Lock()
 def ask(execution: Execution, checkpoint: Checkpoint, request: Request) -> Reply:
     """Make a request as the work of a checkpoint. A reply that calls no tool has passed `output_schema`."""
     checkpoint.input = _for_the_trace(request)
-    model, prices = _priced_model(execution, request.model)
-    connection = calls.permitted(execution, model.connection)
-    features = Features.of(model)
-    with calls.through(execution, connection) as endpoint:
-        while True:  # It ends, because each round fills in one of the few empty features.
-            try:
-                with open_exchange(endpoint, model, features, request, timeout_seconds=_timeout(execution)) as exchange:
-                    reply = _pay_and_send(execution, checkpoint, model, prices, exchange, request)
-                break
-            except OutboundError as refusal:
-                if (adapted := features.avoiding(refusal)) is None:
-                    raise
-                features = adapted
-                checkpoint.input.setdefault("asked_again_after", []).append(refusal.message)
+    reply = fallback.first_answer(checkpoint, request, partial(_ask_one, execution, checkpoint))
     checkpoint.details["finish_reason"] = reply.finish_reason
     try:
         return replace(reply, data=answers.check(request, reply))
     except StepFailed:
         checkpoint.details["refused_answer"] = reply.text
         raise
+
+
+def _ask_one(execution: Execution, checkpoint: Checkpoint, request: Request, has_alternative: bool) -> Reply:
+    """Ask the one model that the request names."""
+    model, prices = _priced_model(execution, request.model)
+    connection = calls.permitted(execution, model.connection)
+    features = Features.of(model)
+    admitted = partial(calls.admitted, part=f'model "{model.key}"', costly=True, has_alternative=has_alternative)
+    # A round that does not return either fills in one of the few empty features, or finds the connection paused.
+    while True:
+        try:
+            with (
+                admitted(execution, connection, failures=checkpoint.failures) as call,
+                open_exchange(call.endpoint, model, features, request, timeout_seconds=_timeout(execution)) as exchange,
+            ):
+                if reply := _pay_and_send(execution, checkpoint, model, prices, exchange, request, call.admission):
+                    return reply
+                call.is_made = False
+        except OutboundError as refusal:
+            if (adapted := features.avoiding(refusal)) is None:
+                raise
+            features = adapted
+            checkpoint.input.setdefault("asked_again_after", []).append(refusal.message)
 
 
 def _pay_and_send(
@@ -63,11 +74,18 @@ def _pay_and_send(
     prices: Prices,
     exchange: "Exchange",
     request: Request,
-) -> Reply:
+    admission: Admission,
+) -> Reply | None:
+    """None if the request was not sent, because another one has just paused the connection."""
     at_most = Usage(input_tokens=exchange.prepare(request), output_tokens=request.max_tokens)
     if exchange.temperature_ignored:
         checkpoint.input["temperature"] = "Ignored, because this model does not take one."
+    if admission.is_overtaken():
+        return None
     reservation = _reserve(execution, checkpoint, model, prices, at_most)
+    if admission.is_overtaken():
+        entries.release(reservation)
+        return None
     execution.release_database()
     try:
         reply, usage = exchange.send()

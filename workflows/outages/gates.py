@@ -23,7 +23,7 @@ def on(route: Route) -> list[Gate]:
 
 
 def note_failure(route: Route, error: OutboundError, *, passed: list[Gate]) -> None:
-    """Pause the calls that would meet the same error. `passed` are the gates as they were when this call passed them."""
+    """Pause the calls that would meet the same error. `passed` are the gates as this call found them."""
     if (cause := routes.cause_of(error)) is None:
         return
     now, key = clock.now(), route.key_closed_by(error)
@@ -102,7 +102,8 @@ def reopen(connection: Connection, credential: Credential | None = None) -> None
     theirs = Gate.objects.filter(connection=connection, **({"credential": credential} if credential else {}))
     now = clock.now()
     if theirs.filter(next_call_at__gt=now).update(next_call_at=now, closed_until=None):
-        lines.call_forgotten()
+        for gate in theirs:
+            lines.call_next(gate)
 
 
 def tend() -> None:
@@ -111,7 +112,5 @@ def tend() -> None:
     unwanted = Q(wanted_at__lt=now - KEPT_UNWANTED) | Q(paused_since=None, refused_at__lt=now - KEPT_OPEN)
     in_line = Run.objects.filter(gate_id=OuterRef("pk"), status=Run.Status.WAITING)
     done = Gate.objects.filter(unwanted, ~Exists(in_line), next_call_at__lte=now)
-    with transaction.atomic():
-        if ids := list(done.select_for_update(skip_locked=True).values_list("pk", flat=True)):
-            Gate.objects.filter(pk__in=ids).delete()
+    Gate.objects.filter(pk__in=done).delete()
     lines.call_forgotten()

@@ -22,13 +22,14 @@ def call_next(gate: Gate) -> None:
     else:
         count, first = 1 + math.ceil(min(CALLED_SECONDS / max(gap, 1e-6), MOST_CALLED)), gate.next_call_at - HEAD_START
     with connection.cursor() as cursor:
-        cursor.execute(_CALL_NEXT, {"gate": gate.pk, "count": count, "first": first, "gap": timedelta(seconds=gap)})
+        cursor.execute(_CALL_NEXT, {"gate": gate.pk, "count": count, "first": first, "gap": gap})
 
 
 # A locked run is skipped: it is being claimed or stopped, and waiting for it would take locks out of order.
 _CALL_NEXT = """
 WITH turns AS (
-    SELECT id, %(first)s::timestamptz + (row_number() OVER (ORDER BY id) - 1) * %(gap)s::interval AS at FROM (
+    SELECT id, %(first)s::timestamptz + make_interval(secs => (row_number() OVER (ORDER BY id) - 1) * %(gap)s) AS at
+    FROM (
         SELECT id FROM workflows_run WHERE gate_id = %(gate)s AND status = 'waiting' ORDER BY id LIMIT %(count)s
     ) first_in_line
 ), called AS MATERIALIZED (
@@ -54,7 +55,7 @@ def joined(gate_id: int) -> None:
 def call_forgotten() -> None:
     """Call the first run of every line, and all the runs whose gate is gone.
 
-    Each run that passes a gate calls the next. This mends a line whose called runs were cancelled, or lost their worker.
+    Each run that passes a gate calls the next. This mends a line whose called runs were cancelled or lost.
     """
     with connection.cursor() as cursor:
         cursor.execute(_CALL_FORGOTTEN, {"now": clock.now()})

@@ -19,6 +19,7 @@ from workflows.engine import claims
 from workflows.engine.claims import Claim
 from workflows.engine.completions import Completion
 from workflows.engine.interruptions import LeaseLost
+from workflows.outages import gates
 from workflows.workers import runner
 from workflows.workers.health import Health
 from workflows.workers.isolation import Isolation
@@ -30,6 +31,7 @@ POLL_SECONDS = 0.5
 PULSE_SECONDS = 10
 LONGEST_PAUSE_SECONDS = 4  # Between two looks at a full disk. Shorter than the reprieve.
 REMINDER_SECONDS = 60
+GATES_SECONDS = 5
 REPRIEVE_SECONDS = 5  # Longer than a worker takes to reconnect and renew.
 
 
@@ -163,6 +165,8 @@ class Dispatcher:
         if self._is_due("look", POLL_SECONDS):
             self._places.look()
             self._isolation.look()
+        if self._is_due("gates", GATES_SECONDS):
+            gates.tend()
         if self._is_due("pulse", PULSE_SECONDS):
             heartbeats.beat("worker")
 

@@ -1,16 +1,23 @@
-"""What stands between a step and a connection: the run's right to use it, and its cap on concurrent calls."""
+"""What stands between a step and a connection: the run's right to use it, its gates, and its cap on calls at once."""
 
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+
+from django import db
 
 from synapse import clock
 from synapse.outbound import Endpoint, OutboundError, kinds
 from workflows.connections import connections
+from workflows.engine import attempts
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.models import Connection, Run
+from workflows.models import Connection, Run, Scope
+from workflows.outages.routes import Route
+from workflows.writes.admission import Admission
 
 MAX_READ_SECONDS = 120
 
@@ -37,21 +44,68 @@ def read_timeout(execution: Execution) -> float:
     return max(0.001, min(MAX_READ_SECONDS, execution.seconds_left))
 
 
+@dataclass
+class Call:
+    """One call that has been let through."""
+
+    endpoint: Endpoint
+    admission: Admission
+    is_made: bool = True  # Set it to False to leave without making the call.
+
+
 @contextmanager
 def through(execution: Execution, connection: Connection) -> Iterator[Endpoint]:
-    """Hold one of the connection's places for a call, with the credential of the run's own tenant or end user."""
+    """Around one call that only reads. Gives the endpoint, with the credential of the run's own tenant or end user.
+
+    It waits while the connection is paused or busy, and pauses it if the call is turned away.
+    """
+    work = attempts.current()
+    with admitted(execution, connection, failures=work.checkpoint.failures if work else 0) as call:
+        try:
+            yield call.endpoint
+        except OutboundError as error:
+            if error.turned_away:
+                error.maybe_accepted = False  # A bare 503 leaves a write in doubt, but a read has done nothing.
+            raise
+
+
+@contextmanager
+def admitted(
+    execution: Execution,
+    connection: Connection,
+    *,
+    failures: int,
+    part: str = "",
+    costly: bool = False,
+    has_alternative: bool = False,
+) -> Iterator[Call]:
+    """Around any one call: pass the connection's gates and hold one of its places. See `Route` and `Admission`."""
     endpoint = connections.endpoint(connection, tenant=execution.tenant, end_user=execution.end_user)
-    if connection.max_concurrent_calls:
-        _take_place(execution, connection, connection.max_concurrent_calls)
-    execution.release_database()
-    try:
-        yield endpoint
-    except OutboundError as error:
-        named(error, connection)
-        raise
-    finally:
+    owner = {Scope.TENANT: execution.tenant, Scope.END_USER: execution.end_user}.get(Scope(connection.scope))
+    route = Route(connection, owner.pk if owner else None, part, costly)
+    call = Call(endpoint, Admission(execution, route, failures, has_alternative))
+    with ExitStack() as afterwards:
+        afterwards.callback(_at_best, call.admission.withdraw)
+        call.admission.wait_for_turn()
         if connection.max_concurrent_calls:
-            execution.claim.still_held().update(calling=None)
+            _take_place(execution, connection, connection.max_concurrent_calls)
+            afterwards.callback(_at_best, partial(execution.claim.still_held().update, calling=None))
+        execution.release_database()
+        try:
+            yield call
+        except OutboundError as error:
+            _at_best(partial(call.admission.failed, named(error, connection)))
+            raise
+        if call.is_made:
+            _at_best(call.admission.answered)
+
+
+def _at_best(note: Callable[[], object]) -> None:
+    """Make a note that is not worth losing an answer for. The run's next write finds out what ails the database."""
+    try:
+        note()
+    except (db.OperationalError, db.InterfaceError):
+        db.connection.close()
 
 
 def named(error: OutboundError, connection: Connection) -> OutboundError:

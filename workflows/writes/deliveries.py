@@ -13,7 +13,8 @@ from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
 from synapse.outbound import OutboundError
-from workflows.engine import backoff
+from workflows.engine import attempts, backoff
+from workflows.engine.attempts import Next
 from workflows.engine.claims import WORKER, Claim
 from workflows.engine.interruptions import HandBack, Suspend
 from workflows.models import Connection, Delivery, Run
@@ -67,6 +68,7 @@ def begin(claim: Claim, connection: Connection, key: str) -> Sending | None:
             sends=delivery.sends + 1,
             doubted_since=doubted_since,
             deadline=deadline,
+            not_before=None,
             error="",
         )
         return Sending(delivery, doubted_before)
@@ -82,21 +84,34 @@ def record_sent(sending: Sending, result: Any) -> None:
 
 
 @transaction.atomic
-def record_failure(sending: Sending, connection: Connection, error: OutboundError) -> Delivery:
-    """Record a failed send: pending if it may be tried again, else unknown if it may have arrived, else failed."""
+def record_failure(
+    sending: Sending, connection: Connection, error: OutboundError, *, following: Next | None = None
+) -> Delivery:
+    """Record a failed send: pending if it may be tried again, else unknown if it may have arrived, else failed.
+
+    `following` is what its run means to do next. Without it, the delivery gets three quick attempts.
+    """
     delivery = _lock(sending.delivery)
     if delivery.sends != sending.delivery.sends or delivery.status not in (Status.SENDING, Status.UNKNOWN):
         return delivery  # A later send, or a person, has had the last word.
-    failures = delivery.failures = delivery.failures + 1
+    following = following or attempts.quickly_after(error, delivery.failures)
+    again = following.at is not None and delivery.run.is_active
+    delivery.failures += following.counts or not again
     in_doubt = error.maybe_accepted or sending.doubted_before
-    again = error.transient and failures < backoff.MAX_ATTEMPTS and delivery.run.is_active
     if in_doubt:
         status = Status.PENDING if again and _may_repeat(delivery, connection) else Status.UNKNOWN
     else:
         status = Status.PENDING if again else Status.FAILED
     doubted_since = delivery.doubted_since if in_doubt else None
     move(
-        delivery, status, by=WORKER, failures=failures, doubted_since=doubted_since, deadline=Now(), error=error.message
+        delivery,
+        status,
+        by=WORKER,
+        failures=delivery.failures,
+        not_before=following.at if status == Status.PENDING else None,
+        doubted_since=doubted_since,
+        deadline=Now(),
+        error=error.message if following.at or following.counts else f"{error.message} {attempts.OUT_OF_TIME}",
     )
     runs.wake(delivery.run_id, Run.Wait.DELIVERY, now=clock.now())
     return delivery

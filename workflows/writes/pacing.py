@@ -2,7 +2,6 @@
 
 import random
 from datetime import datetime, timedelta
-from time import sleep
 
 from synapse import clock
 from synapse.channels.base import Channel
@@ -28,4 +27,4 @@ def wait_turn(execution: Execution, endpoint: Endpoint, *, since: datetime) -> N
         seconds = min(3 + (clock.now() - since).total_seconds() / 4, LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
         raise Suspend(Run.Wait.CONNECTION, until=clock.now() + timedelta(seconds=seconds))
     execution.release_database()
-    sleep(pause)
+    execution.claim.rest(pause)

@@ -4,48 +4,90 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from synapse import clock
 from synapse.outbound import OutboundError, kinds
 from synapse.outbound.deadline import Deadline
-from workflows.engine import backoff
+from workflows.engine import attempts
+from workflows.engine.attempts import Attempts
 from workflows.engine.execution import Execution
-from workflows.models import Checkpoint, Connection, Delivery
+from workflows.engine.interruptions import StepFailed, Suspend
+from workflows.models import Checkpoint, Connection, Delivery, Gate, Run
+from workflows.outages import routes
 from workflows.writes import calls, deliveries, pacing
+from workflows.writes.admission import WaitedInVain
+from workflows.writes.deliveries import Sending
 
 if TYPE_CHECKING:
     from workflows.writes.writes import Send, Write
 
 Status = Delivery.Status
 
+_THROTTLED_FOR_GOOD = "throttled_for_good"  # In a checkpoint's details.
+
 
 def send_all(
     execution: Execution, checkpoint: Checkpoint, connection: Connection, writes: Iterable["Write"], send: "Send"
 ) -> list[datetime]:
-    """Send each write whose delivery's state allows it. Return when to try again, for each that should be."""
-    return [at for write in writes if (at := _attempt(execution, checkpoint, connection, write, send))]
+    """Send each write whose delivery's state allows it. Return when to try again, for each that should be.
+
+    Raises Suspend where the rest would only be turned away too.
+    """
+    work = Attempts(execution, checkpoint)
+    try:
+        return [at for write in writes if (at := _attempt(work, connection, write, send))]
+    except WaitedInVain as failure:
+        raise StepFailed(failure.message, code="delivery_failed") from failure
 
 
-def _attempt(
-    execution: Execution, checkpoint: Checkpoint, connection: Connection, write: "Write", send: "Send"
-) -> datetime | None:
+def _attempt(work: Attempts, connection: Connection, write: "Write", send: "Send") -> datetime | None:
     """Send if the delivery's state allows it. Return when to try again, if it should be."""
+    execution, sending, failures = work.execution, None, 0
     execution.check_wall_clock()
-    with calls.through(execution, connection) as endpoint:
-        pacing.wait_turn(execution, endpoint, since=checkpoint.started_at)
-        # Started before the row's own deadline, so a worker that stalls here never sends after that has passed.
-        deadline = Deadline(deliveries.SEND_SECONDS)
-        sending = deliveries.begin(execution.claim, connection, write.key)
-        if sending is None:
-            return None
-        execution.release_database()
-        try:
+    if execution.run.attempt > 1:
+        failures, not_before = Delivery.objects.values_list("failures", "not_before").get(key=write.key)
+        if not_before and not_before > clock.now():
+            return not_before
+    try:
+        with calls.admitted(
+            execution, connection, failures=_to_spread(work, connection, failures), costly=True
+        ) as call:
+            pacing.wait_turn(execution, call.endpoint, since=work.checkpoint.started_at)
+            # Started before the row's own deadline, so a worker that stalls here never sends after that has passed.
+            deadline = Deadline(deliveries.SEND_SECONDS)
+            if (sending := deliveries.begin(execution.claim, connection, write.key)) is None:
+                call.is_made = False
+                return None
+            execution.release_database()
             if deadline.passed:
                 raise OutboundError("The worker stalled before it could send.", code="timeout", transient=True)
             # An error that `send` did not foresee may have come after the write, so the delivery becomes unknown.
-            with kinds.guarded(endpoint, maybe_accepted=True):
-                result = send(endpoint, write, deadline.seconds_left)
-        except OutboundError as error:
-            delivery = deliveries.record_failure(sending, connection, calls.named(error, connection))
-            again = delivery.status == Status.PENDING
-            return backoff.next_attempt_at(delivery.failures, error.retry_after) if again else None
-        deliveries.record_sent(sending, result)
-        return None
+            with kinds.guarded(call.endpoint, maybe_accepted=True):
+                result = send(call.endpoint, write, deadline.seconds_left)
+            deliveries.record_sent(sending, result)
+    except OutboundError as error:
+        if sending is None:
+            raise
+        return _after_failure(work, connection, sending, error)
+    work.start_afresh()
+    return None
+
+
+def _to_spread(work: Attempts, connection: Connection, failures: int) -> int:
+    """The attempts used, or 0 where the next cannot be put off: the receiver would by then take it as a new write."""
+    until, remembered_for = work.gives_up_at, connection.deduplicates_for
+    return failures if until and remembered_for and until - clock.now() < remembered_for / 2 else 0
+
+
+def _after_failure(work: Attempts, connection: Connection, sending: Sending, error: OutboundError) -> datetime | None:
+    following = work.after(error, sending.delivery.failures)
+    delivery = deliveries.record_failure(sending, connection, error, following=following)
+    details = work.checkpoint.details
+    if routes.cause_of(error) == Gate.Cause.THROTTLED and following.counts:
+        # A run that heeds no pause still holds the rest back with this one, unless that has proved to be no use.
+        if delivery.not_before is None:
+            details[_THROTTLED_FOR_GOOD] = True
+        elif _THROTTLED_FOR_GOOD not in details:
+            raise Suspend(Run.Wait.RETRY, until=delivery.not_before, detail=attempts.why_waiting(error))
+    elif error.turned_away != "recipient" and not (following.at or following.counts):
+        work.begin_waiting(clock.now())  # It cannot wait as long as the service asks, so nor can the rest.
+    return delivery.not_before if delivery.status == Status.PENDING else None

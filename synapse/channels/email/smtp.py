@@ -15,8 +15,7 @@ from synapse.channels.email import mailboxes
 from synapse.outbound import addresses, transport
 from synapse.outbound.deadline import Deadline
 from synapse.outbound.endpoint import Endpoint
-from synapse.outbound.errors import OutboundError
-from synapse.outbound.errors import Reach
+from synapse.outbound.errors import OutboundError, Reach
 from synapse.outbound.redaction import Redactor
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -131,10 +130,18 @@ class _Client(smtplib.SMTP):
             and error.smtp_code >= 400
             and isinstance(error.smtp_error, bytes)
         ):
-            return self._refusal("refused", error.smtp_code, error.smtp_error, of_this_mail=isinstance(error, smtplib.SMTPDataError))
+            return self._refusal(
+                "refused", error.smtp_code, error.smtp_error, of_this_mail=isinstance(error, smtplib.SMTPDataError)
+            )
         if self.deadline.passed:
             message = f"{self._host} did not answer in time."
-            return OutboundError(message, code="timeout", transient=True, maybe_accepted=self.handed_over, turned_away="" if self.handed_over else "connection")
+            return OutboundError(
+                message,
+                code="timeout",
+                transient=True,
+                maybe_accepted=self.handed_over,
+                turned_away="" if self.handed_over else "connection",
+            )
         if self.handed_over:
             message = f"The connection to {self._host} broke after the message was sent and before it was confirmed."
             return OutboundError(message, code="connection_lost", transient=True, maybe_accepted=True)

@@ -13,6 +13,7 @@ from tests.support.smtp import ACCEPT, DROP
 from tests.support.workflows import approve_all, output, state, work, work_through_retries
 from workflows.connections import connections
 from workflows.engine import claims
+from workflows.engine.claims import Claim
 from workflows.engine.interruptions import LeaseLost
 from workflows.models import Connection, Delivery, Run
 from workflows.runs import runs
@@ -267,7 +268,11 @@ def test_a_slack_channel_gets_a_message_a_second_and_a_long_line_holds_no_worker
     busy, other = (publish(f"steps: [{{id: s, deliver: {{connection: {k}, body: B}}}}]", k) for k in ("busy", "other"))
     http_server.on("*", Reply())
     pauses = []
-    with patch.multiple(pacing, sleep=pauses.append, LONGEST_PAUSE=HOUR * 2), patch.object(SlackChannel, "pace", HOUR):
+    with (
+        patch.object(Claim, "rest", pauses.append),
+        patch.object(pacing, "LONGEST_PAUSE", HOUR * 2),
+        patch.object(SlackChannel, "pace", HOUR),
+    ):
         ran = [start(version) for version in (busy, busy, busy, busy, other)]
         work()
         assert [round(pause / 3600) for pause in pauses] == [0, 1, 2, 0]
