@@ -90,9 +90,9 @@ def _pay_and_send(
     try:
         reply, usage = exchange.send()
     except OutboundError as error:
-        _charge_and_trace(checkpoint, reservation, None if error.maybe_accepted else Usage())
+        _charge_and_trace(execution, checkpoint, reservation, None if error.maybe_accepted else Usage())
         raise
-    _charge_and_trace(checkpoint, reservation, usage)
+    _charge_and_trace(execution, checkpoint, reservation, usage)
     return reply
 
 
@@ -165,9 +165,11 @@ def charge(reservation: Reservation, usage: Usage | None) -> int:
     return 0
 
 
-def _charge_and_trace(checkpoint: Checkpoint, reservation: Reservation, usage: Usage | None) -> None:
+def _charge_and_trace(
+    execution: Execution, checkpoint: Checkpoint, reservation: Reservation, usage: Usage | None
+) -> None:
     """Charge a request and note it in the trace, where the cost adds up over the turn's attempts."""
-    cost = charge(reservation, usage)
+    cost = execution.claim.keep(partial(charge, reservation, usage))
     checkpoint.details |= {
         "model": reservation.model,
         **asdict(usage or Usage(reservation.input_tokens, reservation.output_tokens)),

@@ -50,6 +50,6 @@ def learn(*, accepted: int, busy_for: float, wait: float) -> Pace:
     cycle = busy_for + wait
     measured = cycle / accepted
     # Many calls and then a long wait show an allowance for each minute, say. That is best used early.
-    takes_bursts = accepted >= CALLS_PER_REFUSAL and wait >= cycle / 4
-    gap = measured / 4 if takes_bursts else measured * 1.1
-    return Pace(min(gap, LONGEST_GAP), max(accepted, CALLS_PER_REFUSAL))
+    if accepted >= CALLS_PER_REFUSAL and wait >= cycle / 4:
+        return Pace(min(measured / 4, LONGEST_GAP), accepted)
+    return Pace(min(measured, LONGEST_GAP), CALLS_PER_REFUSAL)

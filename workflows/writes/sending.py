@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 from synapse import clock
@@ -63,7 +64,7 @@ def _attempt(work: Attempts, connection: Connection, write: "Write", send: "Send
             # An error that `send` did not foresee may have come after the write, so the delivery becomes unknown.
             with kinds.guarded(call.endpoint, maybe_accepted=True):
                 result = send(call.endpoint, write, deadline.seconds_left)
-            deliveries.record_sent(sending, result)
+            execution.claim.keep(partial(deliveries.record_sent, sending, result), is_progress=True)
     except OutboundError as error:
         if sending is None:
             raise
@@ -80,7 +81,9 @@ def _to_spread(work: Attempts, connection: Connection, failures: int) -> int:
 
 def _after_failure(work: Attempts, connection: Connection, sending: Sending, error: OutboundError) -> datetime | None:
     following = work.after(error, sending.delivery.failures)
-    delivery = deliveries.record_failure(sending, connection, error, following=following)
+    delivery = work.execution.claim.keep(
+        partial(deliveries.record_failure, sending, connection, error, following=following)
+    )
     details = work.checkpoint.details
     if routes.cause_of(error) == Gate.Cause.THROTTLED and following.counts:
         # A run that heeds no pause still holds the rest back with this one, unless that has proved to be no use.
