@@ -4,7 +4,7 @@ When a step's deliveries are approved and prepared, its checkpoint notes the ter
 hold, a later turn needs neither the step's plan nor its approval. If they have changed, it takes the whole path again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from django.db.models import Min, Q, QuerySet
@@ -21,12 +21,20 @@ Status = Delivery.Status
 PAGE = 20
 
 _NOTE = "prepared"
+_OUT_OF_LINE = -1  # The position of a delivery that must be prepared again before it is sent.
 
 
-def note(execution: Execution, checkpoint: Checkpoint, connection: Connection) -> None:
-    """Note that the step's pending deliveries may be sent as their rows have them."""
-    if not _has_doubt_to_settle(execution, checkpoint, connection):
-        checkpoint.details[_NOTE] = _terms(connection)
+def note(execution: Execution, checkpoint: Checkpoint, connection: Connection, keys: Collection[str]) -> None:
+    """Note that the pending deliveries with these keys are prepared, and may be sent as their rows have them.
+
+    The step's other rows may be left from a plan that a crash lost, so they are taken out of the line.
+    """
+    if execution.run.attempt > 1:
+        in_line = Delivery.objects.filter(run=execution.run, step=checkpoint.name, position__gt=_OUT_OF_LINE)
+        with execution.claim.fenced(lock_root=True):
+            others = in_line.exclude(status=Status.SENT).exclude(status=Status.PENDING, key__in=keys)
+            others.update(position=_OUT_OF_LINE)
+    checkpoint.details[_NOTE] = _terms(connection)
 
 
 def forget(checkpoint: Checkpoint) -> None:
@@ -48,7 +56,7 @@ def is_possible(execution: Execution, checkpoint: Checkpoint, connection: Connec
 
 def due(execution: Execution, checkpoint: Checkpoint) -> Iterator[tuple[str, str, object]]:
     """The key, recipient and packed content of each pending delivery that is due, in order and a page at a time."""
-    last = -1
+    last = _OUT_OF_LINE
     while True:
         rows = _pending(execution, checkpoint).filter(is_due(), position__gt=last).order_by("position")
         page = list(rows.values_list("position", "key", "to", "content")[:PAGE])
@@ -76,7 +84,8 @@ def _terms(connection: Connection) -> str:
 
 
 def _pending(execution: Execution, checkpoint: Checkpoint) -> QuerySet[Delivery]:
-    return Delivery.objects.filter(run=execution.run, step=checkpoint.name, status=Status.PENDING)
+    rows = Delivery.objects.filter(run=execution.run, step=checkpoint.name)
+    return rows.filter(status=Status.PENDING, position__gt=_OUT_OF_LINE)
 
 
 def _has_doubt_to_settle(execution: Execution, checkpoint: Checkpoint, connection: Connection) -> bool:

@@ -107,15 +107,14 @@ def make(
     if not unsent:
         approvals.withdraw(execution, checkpoint)
     else:
-        approval = None
+        approval, keys = None, [write.key for write in unsent]
         if step.approval or not waived or approvals.is_awaited(execution, checkpoint):
             content = [{"to": write.to, "content": write.content} for write in unsent]
-            keys = [write.key for write in unsent]
             approval = approvals.require(
                 execution, checkpoint, content, terms=step.approval, connection=connection, delivery_keys=keys
             )
         preparing.prepare(execution.claim, checkpoint.name, connection, approval, unsent)
-        resuming.note(execution, checkpoint, connection)
+        resuming.note(execution, checkpoint, connection, keys)
         found = list(rows.annotate(is_due=_is_to_try(execution.run, resumed)).values_list("pk", "key", "is_due"))
         checkpoint.details.pop("deliveries", None)
         if len(found) <= LISTED_WHILE_SENDING:

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field
 
 ORDER = (
     *("burst", "distinct", "large", "idle", "deferred"),
-    *("real_job", "throughput", "latency", "waiting", "fan_out", "linear"),
+    *("real_job", "throughput", "latency", "waiting", "fan_out", "linear", "large_mail"),
     *("lists", "steady", "million", "audit_log"),
 )
 ON_REQUEST = ("million", "audit_log")

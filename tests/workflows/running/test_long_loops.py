@@ -13,7 +13,7 @@ from workflows.engine import replay
 from workflows.engine.interruptions import Suspend
 from workflows.models import Checkpoint, Run
 from workflows.templating import pool, remembering
-from workflows.writes import calls
+from workflows.writes import calls, resuming, writes
 
 TEXT = "x" * 2000
 PLACE = "{{ item.id }} of {{ steps.list.json | length }}"
@@ -94,6 +94,16 @@ def test_naming_the_listing_step_does_not_copy_it_for_each_item(begin, cost_of_w
 @pytest.mark.parametrize("kind", ["read", "pages"])
 def test_resuming_costs_the_same_however_far_the_loop_has_come(begin, cost_of_work, waits, kind):
     assert_linear(begin, cost_of_work, STEPS[kind])
+    assert max(Run.objects.values_list("attempt", flat=True)) > 32
+
+
+def test_a_write_that_waits_goes_straight_to_its_next_delivery(begin, cost_of_work, waits, helpdesk, monkeypatch):
+    helpdesk.writes_need_approval = False
+    helpdesk.save()
+    monkeypatch.setattr(resuming, "PAGE", 2)
+    monkeypatch.setattr(writes, "LISTED_WHILE_SENDING", 2)
+
+    assert_linear(begin, cost_of_work, STEPS["write"])
     assert max(Run.objects.values_list("attempt", flat=True)) > 32
 
 
