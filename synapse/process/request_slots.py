@@ -9,6 +9,7 @@ Only `synapse web` hands out slots. Under another server, stepping aside just gi
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -16,12 +17,37 @@ from django import db
 
 SLOTS = 8
 MAX_WAITING_FOR_RUNS = 400
+KEPT_PLACES = 100  # The last of those, kept for organizations that have fewer than FEW_WAITING calls waiting.
+FEW_WAITING = 10
 MAX_WAITING_FOR_OTHERS = 40  # Fewer, since each may hold sockets and a large reply.
 STOP_WAITING_SECONDS = 10  # After the signal to stop. The rest of the grace period is for sending hundreds of answers.
 
+
+class Room:
+    """Places in which to wait. The last `kept` go only to organizations that hold few, so that none can take all."""
+
+    def __init__(self, places: int, *, kept: int = 0) -> None:
+        self._places, self._kept = places, kept
+        self._held: Counter[int | None] = Counter()
+        self._lock = threading.Lock()
+
+    def enter(self, organization_id: int | None) -> bool:
+        """Take a place, or return False if there is none for this organization."""
+        with self._lock:
+            free = self._places - self._held.total()
+            if free <= (0 if self._held[organization_id] < FEW_WAITING else self._kept):
+                return False
+            self._held[organization_id] += 1
+            return True
+
+    def leave(self, organization_id: int | None) -> None:
+        with self._lock:
+            self._held -= Counter([organization_id])
+
+
 _slots = threading.Semaphore(SLOTS)
-_waiting_for_runs = threading.Semaphore(MAX_WAITING_FOR_RUNS)
-_waiting_for_others = threading.Semaphore(MAX_WAITING_FOR_OTHERS)
+_waiting_for_runs = Room(MAX_WAITING_FOR_RUNS, kept=KEPT_PLACES)
+_waiting_for_others = Room(MAX_WAITING_FOR_OTHERS)
 
 
 class _Request(threading.local):
@@ -61,9 +87,9 @@ def give_back() -> None:
 
 
 @contextmanager
-def aside_for_a_run() -> Iterator[bool]:
+def aside_for_a_run(organization_id: int) -> Iterator[bool]:
     """Step aside to wait for a run. Gives False if too many requests are waiting: this one must then not wait."""
-    with _aside(_waiting_for_runs) as has_room:
+    with _aside(_waiting_for_runs, organization_id) as has_room:
         yield has_room
 
 
@@ -75,7 +101,7 @@ def aside() -> Iterator[None]:
 
 
 @contextmanager
-def _aside(room: threading.Semaphore) -> Iterator[bool]:
+def _aside(room: Room, organization_id: int | None = None) -> Iterator[bool]:
     if db.connection.in_atomic_block:
         # It keeps its slot, or the requests that wait for its locks could take them all and never let it back.
         yield True
@@ -83,13 +109,13 @@ def _aside(room: threading.Semaphore) -> Iterator[bool]:
     db.connection.close()  # Back to the pool.
     if not _request.has_slot:
         yield True
-    elif not room.acquire(blocking=False):
+    elif not room.enter(organization_id):
         yield False
     else:
         give_back()
         try:
             yield True
         finally:
-            room.release()
+            room.leave(organization_id)
             db.connection.close()  # The requests that have the slots may need it in order to finish.
             take()

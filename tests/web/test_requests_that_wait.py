@@ -15,7 +15,7 @@ from workflows.models import Run
 RUN = "/api/v1/workflows/report/run/"
 PATIENCE_SECONDS = 60  # Less than the calls wait, so an answer cannot come from their giving up.
 SERVE = """
-import sys, threading
+import sys
 from synapse.process import request_slots
 {change}
 from synapse import cli
@@ -96,14 +96,31 @@ def test_others_are_answered_while_a_hundred_calls_wait_and_each_gets_its_ended_
 
 
 def test_a_call_past_the_limit_starts_its_run_and_is_answered_at_once(serve):
-    web = serve("request_slots._waiting_for_runs = threading.Semaphore(0)")
+    web = serve("request_slots._waiting_for_runs = request_slots.Room(0)")
 
     assert run_status(web.send(RUN, {"wait": "2m"})) == "queued"
     assert "Too many requests are waiting" in web.process.output
 
 
+def test_one_organization_cannot_take_the_last_places(serve, api_as, other_organization):
+    other = api_as("admin", organization=other_organization)
+    other.post("/api/v1/workflows/", {"key": "report", "definition": {"steps": [{"id": "one", "set": {"ok": True}}]}})
+    other.post("/api/v1/workflows/report/publish/")
+    web = serve("request_slots.FEW_WAITING = 1; request_slots._waiting_for_runs = request_slots.Room(3, kept=1)")
+    calls = web.start_waiting(4)
+    wait_until(lambda: web.process.output.count("Too many requests are waiting") == 2)
+
+    web.token = other.token
+    others_call = web.send(RUN, {"wait": "2m"})
+    wait_until(lambda: Run.objects.count() == 5)
+    work()
+
+    assert sorted(map(run_status, calls)) == ["completed", "completed", "queued", "queued"]
+    assert run_status(others_call) == "completed"
+
+
 def test_a_call_whose_time_has_passed_gets_the_run_as_it_stands_and_makes_room(serve):
-    web = serve("request_slots._waiting_for_runs = threading.Semaphore(1)")
+    web = serve("request_slots._waiting_for_runs = request_slots.Room(1)")
 
     assert [run_status(web.send(RUN, {"wait": "1s"})) for _ in range(2)] == ["queued", "queued"]
     assert "Too many requests are waiting" not in web.process.output

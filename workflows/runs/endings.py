@@ -19,14 +19,14 @@ SHORTEST_PAUSE_SECONDS = 0.02
 LONGEST_PAUSE_SECONDS = 0.5
 
 
-def wait(run_id: UUID, patience: timedelta) -> None:
+def wait(run: Run, patience: timedelta) -> None:
     """Block until the run ends or `patience` has passed. Returns sooner if the server is full of waiters, or stops."""
     give_up_at = time.monotonic() + patience.total_seconds()
-    with request_slots.aside_for_a_run() as has_room:
+    with request_slots.aside_for_a_run(run.organization_id) as has_room:
         if not has_room:
             logger.warning("Too many requests are waiting, so one did not wait for its run. Raise WEB_CONCURRENCY.")
             return
-        with _lookout.watching(run_id) as ended:
+        with _lookout.watching(run.pk) as ended:
             while (left := give_up_at - time.monotonic()) > 0 and not request_slots.shutdown.is_near():
                 if ended.wait(min(left, 1)):
                     return

@@ -78,4 +78,4 @@ def start(
 
 def wait_for_end(run: Run, patience: timedelta) -> None:
     """Block until the run ends or `patience` has passed. A web server that is full or stopping waits less."""
-    endings.wait(run.pk, patience)
+    endings.wait(run, patience)
