@@ -1,16 +1,19 @@
-"""Create and change budgets, and lift the denials that a change makes room for."""
+"""Create and change budgets, and lift the denials that a change or a write-off makes room for."""
 
 from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet, Sum
+from django.db.models.fields.json import KT
 from django.dispatch import receiver
 
-from ledger import periods, pricing, reports, reservations, subjects
-from ledger.models import Budget, Refusal, Scope
+from ledger import periods, pricing, reports, reservations, strays, subjects
+from ledger.models import Budget, Entry, Refusal, Scope
 from synapse import clock, plugins
 from synapse.accounts import changes
 from synapse.accounts.actors import Actor
+from synapse.accounts.models import Organization
 
 _LIMITS = ("limit_usd", "limit_tokens")
 _TERMS = ("scope", "subject_id", "period", *_LIMITS)
@@ -32,6 +35,30 @@ def save(actor: Actor, budget: Budget) -> Budget:
     return changes.save(actor, budget)
 
 
+def make_room_for(organization: Organization, estimates: QuerySet[Entry]) -> None:
+    """Lift the denials that would not be repeated without these estimates, which are about to be written off."""
+    now = clock.now()
+    denying = Budget.objects.filter(Exists(Refusal.objects.filter(budget=OuterRef("pk"))), organization=organization)
+    for budget, standings in reports.standings_of_many(denying.order_by("pk"), now=now).items():
+        span = periods.around(budget.period, periods.day_of(organization, now))
+        counted = estimates.filter(strays.made_on(organization, *span)).values_list(KT(f"scopes__{budget.scope}"))
+        sums = counted.annotate(nano=Sum("nano_usd"), tokens=Sum(F("input_tokens") + F("output_tokens")))
+        freed = {subject_id: (pricing.to_usd(nano), tokens) for subject_id, nano, tokens in sums}
+        relieved = {each.subject_id: each for each in standings if each.subject_id in freed}
+        for standing in relieved.values():
+            usd, tokens = freed[standing.subject_id]
+            standing.spent_usd -= usd
+            standing.spent_tokens -= tokens
+        current = budget.refusals.filter(Refusal.made_on(organization, *span), subject_id__in=relieved)
+        if lifted := [each.pk for each in current if _would_fit(each, relieved[each.subject_id])]:
+            _END_PAUSES.load()(budget)
+            Refusal.objects.filter(pk__in=lifted).delete()
+
+
+def _would_fit(refusal: Refusal, standing: reports.BudgetStanding) -> bool:
+    return standing.has_room(usd=pricing.to_usd(refusal.nano_usd or 0), tokens=refusal.tokens or 0)
+
+
 @receiver(changes.deleting, sender=Budget)
 def _make_room(row: Budget, **_: Any) -> None:
     if row.refusals.exists():
@@ -51,7 +78,7 @@ def _lifted_refusals(stored: Budget, budget: Budget) -> list[int]:
             return False
         if refusal.nano_usd is None or refusal.tokens is None:
             return not is_raised and budget.period == stored.period
-        return not standing.has_room(usd=pricing.to_usd(refusal.nano_usd), tokens=refusal.tokens)
+        return not _would_fit(refusal, standing)
 
     current = stored.refusals.filter(Refusal.made_on(budget.organization, *span))
     standing_still = [refusal.pk for refusal in current if stands(refusal)]

@@ -1,5 +1,6 @@
 """Resolve each reservation exactly once. This goes by the reservation alone: a worker that lost its run was billed."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
@@ -8,7 +9,8 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from ledger.models import Entry, Reservation
+from ledger import reservations
+from ledger.models import Entry, Reservation, WriteOff
 from ledger.pricing import Prices, Usage
 from synapse import clock
 
@@ -39,6 +41,25 @@ _AFTER_ESTIMATE = _APPEND.format(
     source="SELECT * FROM ledger_entry WHERE reservation_id = %(id)s AND kind = 'estimated'"
 )
 
+# As `_APPEND`, for many estimates. Balances are locked in the order of their scopes here too.
+_WRITE_OFF = """
+WITH entry AS (
+    INSERT INTO ledger_entry (
+        reservation_id, kind, organization_id, run_id, root_id, scopes, day, model, prices, at, write_off_id,
+        input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, nano_usd, reserved_nano_usd
+    )
+    SELECT reservation_id, 'written_off', organization_id, run_id, root_id, scopes, day, model, prices, %(at)s, %(id)s,
+        -input_tokens, -output_tokens, 0, 0, -nano_usd, nano_usd
+    FROM ledger_entry WHERE id = ANY (%(estimates)s::bigint[])
+    RETURNING *
+)
+INSERT INTO ledger_balance AS balance (organization_id, scope, subject_id, day, nano_usd, tokens)
+SELECT organization_id, key, value, day, sum(nano_usd), sum(input_tokens + output_tokens)
+FROM entry, jsonb_each_text(scopes) GROUP BY 1, 2, 3, 4 ORDER BY 2, 3, 4
+ON CONFLICT (organization_id, scope, subject_id, day)
+DO UPDATE SET nano_usd = balance.nano_usd + excluded.nano_usd, tokens = balance.tokens + excluded.tokens
+"""
+
 
 def settle(reservation: Reservation, usage: Usage) -> int:
     """Charge what the provider reported, even if that overruns the reservation. Returns the cost in nano-USD."""
@@ -59,6 +80,12 @@ def estimate(reservation: Reservation) -> int:
     return reservation.nano_usd
 
 
+def write_off(estimate_ids: Sequence[int], record: WriteOff) -> None:
+    """Take these estimates back. The caller has found them still standing, under the ledger's lock."""
+    with connection.cursor() as cursor:
+        cursor.execute(_WRITE_OFF, {"estimates": list(estimate_ids), "id": record.pk, "at": record.at})
+
+
 def charge_expired() -> int:
     """Estimate the reservations that no worker resolved by their request's deadline. Returns how many."""
     return _estimate_all(Reservation.objects.filter(expires_at__lt=Now()))
@@ -69,10 +96,10 @@ def charge_abandoned(run_id: UUID) -> int:
     return _estimate_all(Reservation.objects.filter(run_id=run_id))
 
 
-def _estimate_all(reservations: QuerySet[Reservation]) -> int:
-    for reservation in reservations:
+def _estimate_all(held: QuerySet[Reservation]) -> int:
+    for reservation in held:
         estimate(reservation)
-    return len(reservations)
+    return len(held)
 
 
 def _resolve(reservation: Reservation, kind: Entry.Kind, usage: Usage, nano_usd: int) -> None:
@@ -81,6 +108,10 @@ def _resolve(reservation: Reservation, kind: Entry.Kind, usage: Usage, nano_usd:
     # Its worker was taken for dead and the reservation estimated. The truth replaces the estimate, once.
     taken_back = Usage(-reservation.input_tokens, -reservation.output_tokens)
     with transaction.atomic():
+        reservations.lock_by_id(reservation.organization_id)  # Or a write-off could take the estimate back too.
+        if Entry.objects.filter(reservation_id=reservation.id, kind=Entry.Kind.WRITTEN_OFF).exists():
+            estimated = Usage(reservation.input_tokens, reservation.output_tokens)
+            _append(_AFTER_ESTIMATE, reservation, Entry.Kind.REINSTATED, estimated, reservation.nano_usd)
         if _append(_AFTER_ESTIMATE, reservation, Entry.Kind.REVERSED, taken_back, -reservation.nano_usd):
             _append(_AFTER_ESTIMATE, reservation, kind, usage, nano_usd)
 

@@ -17,7 +17,7 @@ def collect() -> Iterator[Metric]:
     balances = Balance.objects.filter(organization_id__in=keys, scope=Scope.ORGANIZATION).values_list("organization_id")
     for owner, nano_usd, count in balances.annotate(Sum("nano_usd"), Sum("tokens")):
         usd[keys[owner]], tokens[keys[owner]] = float(pricing.to_usd(nano_usd)), count
-    # Not counters: the total falls when late truth takes an estimate back.
+    # Not counters: the total falls when late truth or a write-off takes an estimate back.
     yield gauges("spent_usd", "All that model requests have cost.", "organization", usd)
     yield gauges("spent_tokens", "All tokens that model requests have used.", "organization", tokens)
     held = Reservation.objects.aggregate(nano_usd=Sum("nano_usd"))["nano_usd"] or 0

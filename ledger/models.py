@@ -1,4 +1,4 @@
-"""The ledger's tables: budgets, reservations, entries, balances and refusals."""
+"""The ledger's tables: budgets, reservations, entries, write-offs, balances and refusals."""
 
 from datetime import date
 from decimal import Decimal
@@ -8,9 +8,9 @@ from django.core.validators import MinValueValidator
 from django.db import models
 
 from audit.models import append_only
-from ledger import periods
+from ledger import periods, pricing
 from ledger.periods import Period
-from synapse.accounts.models import Keyed, Organization
+from synapse.accounts.models import Keyed, Organization, Owned
 
 EACH = "*"
 
@@ -85,12 +85,15 @@ class Entry(Request):
         RELEASED = "released"  # Certainly not billed.
         ESTIMATED = "estimated"  # Unknown, so charged at the reservation.
         REVERSED = "reversed"  # Takes an estimate back, because the truth came late.
+        WRITTEN_OFF = "written_off"  # Takes an estimate back, because an admin said that it was not billed.
+        REINSTATED = "reinstated"  # Undoes `written_off`, so that a late truth can reverse the estimate as usual.
 
     reservation_id = models.UUIDField()
     kind = models.TextField(choices=Kind.choices)
     cache_read_tokens = models.BigIntegerField()
     cache_write_tokens = models.BigIntegerField()
     reserved_nano_usd = models.BigIntegerField()  # Less than `nano_usd` after an overrun.
+    write_off_id = models.BigIntegerField(null=True)  # Of a `written_off` entry.
 
     class Meta:
         verbose_name_plural = "spend"
@@ -100,6 +103,28 @@ class Entry(Request):
 
     def __str__(self) -> str:
         return f"Entry {self.pk}"
+
+
+class WriteOff(Owned):
+    """Who wrote off some estimates, and why. Each of them has a `written_off` entry that names this row."""
+
+    at = models.DateTimeField()
+    by = models.TextField(help_text="As the audit trail names them.")
+    reason = models.TextField()
+    requests = models.BigIntegerField()
+    tokens = models.BigIntegerField()
+    nano_usd = models.BigIntegerField()
+
+    class Meta:
+        verbose_name = "write-off"
+        triggers = append_only()
+
+    def __str__(self) -> str:
+        return f"Write-off {self.pk}"
+
+    @property
+    def usd(self) -> Decimal:
+        return pricing.to_usd(self.nano_usd)
 
 
 class Balance(models.Model):

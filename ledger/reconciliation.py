@@ -26,8 +26,27 @@ ORDER BY day, organization_id, scope, subject_id
 _RESOLVED_TWICE = """
 SELECT reservation_id FROM (
     SELECT reservation_id, CASE kind WHEN 'reversed' THEN -1 ELSE 1 END AS times FROM ledger_entry
+    WHERE kind NOT IN ('written_off', 'reinstated')
     UNION ALL SELECT id, 1 FROM ledger_reservation
 ) states GROUP BY reservation_id HAVING sum(times) <> 1 ORDER BY reservation_id
+"""
+
+# A write-off needs an estimate, and is reinstated exactly when that estimate is reversed.
+_WRONGLY_WRITTEN_OFF = """
+SELECT reservation_id FROM ledger_entry
+WHERE reservation_id IN (SELECT reservation_id FROM ledger_entry WHERE kind IN ('written_off', 'reinstated'))
+GROUP BY reservation_id
+HAVING NOT (bool_or(kind = 'estimated') AND bool_or(kind = 'written_off'))
+    OR bool_or(kind = 'reinstated') <> bool_or(kind = 'reversed')
+ORDER BY reservation_id
+"""
+
+_WRONG_WRITE_OFFS = """
+SELECT id FROM ledger_writeoff record FULL JOIN (
+    SELECT coalesce(write_off_id, 0) AS id, count(*) AS requests, -sum(nano_usd) AS nano_usd
+    FROM ledger_entry WHERE kind = 'written_off' GROUP BY 1
+) summed USING (id)
+WHERE (record.requests, record.nano_usd) IS DISTINCT FROM (summed.requests, summed.nano_usd) ORDER BY id
 """
 
 
@@ -37,6 +56,12 @@ def faults() -> Iterator[str]:
         cursor.execute(_RESOLVED_TWICE)
         for (reservation_id,) in cursor.fetchall():
             yield f"Reservation {reservation_id} is not accounted for exactly once."
+        cursor.execute(_WRONGLY_WRITTEN_OFF)
+        for (reservation_id,) in cursor.fetchall():
+            yield f"The write-off of reservation {reservation_id} does not match an estimate that stood."
+        cursor.execute(_WRONG_WRITE_OFFS)
+        for (write_off_id,) in cursor.fetchall():
+            yield f"Write-off {write_off_id} is not the sum of its entries."
         cursor.execute(_WRONG_BALANCES)
         for organization_id, scope, subject_id, day, nano, tokens, summed_nano, summed_tokens in cursor.fetchall():
             yield (
@@ -57,6 +82,7 @@ def _mispriced_entries() -> Iterator[str]:
 def _due(entry: Entry) -> int:
     prices = Prices.from_stamp(entry.prices)
     usage = Usage(entry.input_tokens, entry.output_tokens, entry.cache_read_tokens, entry.cache_write_tokens)
-    if entry.kind == Entry.Kind.REVERSED:
+    if entry.kind in (Entry.Kind.REVERSED, Entry.Kind.WRITTEN_OFF):
         return -entry.reserved_nano_usd
-    return prices.ceiling(usage) if entry.kind == Entry.Kind.ESTIMATED else prices.cost(usage)
+    is_estimate = entry.kind in (Entry.Kind.ESTIMATED, Entry.Kind.REINSTATED)
+    return prices.ceiling(usage) if is_estimate else prices.cost(usage)

@@ -83,13 +83,26 @@ def cost_of_runs(run_ids: Collection[UUID]) -> dict[UUID, Decimal]:
     return {run_id: pricing.to_usd(cost) for run_id, cost in nano.items()}
 
 
+def written_off_of_run(run_id: UUID) -> dict[str, Decimal]:
+    """By reservation, how much less than its estimate each written-off request of a run now costs."""
+    of_run = Entry.objects.filter(run_id=run_id)
+    written_off = of_run.filter(kind=Entry.Kind.WRITTEN_OFF).values("reservation_id")
+    sums = (
+        of_run.filter(reservation_id__in=written_off)
+        .values_list("reservation_id")
+        .annotate(estimated=Sum("nano_usd", filter=Q(kind=Entry.Kind.ESTIMATED)), charged=Sum("nano_usd"))
+    )
+    return {str(pk): pricing.to_usd(estimated - charged) for pk, estimated, charged in sums}
+
+
 def recent_runs(organization: Organization, workflow_id: int, *, now: datetime, days: int) -> RecentRuns | None:
     """What a workflow's runs have used lately, of those that called a model."""
     since = periods.day_of(organization, now) - timedelta(days=days)
     entries = Entry.objects.filter(organization_id=organization.pk, day__gte=since).exclude(kind=Entry.Kind.RELEASED)
     runs = entries.filter(scopes__contains={"workflow": str(workflow_id)}).values("run_id")
     each = runs.annotate(cost=Sum("nano_usd"), tokens=Sum("input_tokens") + Sum("output_tokens"))
-    found = each.aggregate(mean=Avg("cost"), most=Max("tokens"))
+    # A run whose every request was written off says nothing about what a run costs.
+    found = each.filter(Q(tokens__gt=0) | Q(cost__gt=0)).aggregate(mean=Avg("cost"), most=Max("tokens"))
     return None if found["mean"] is None else RecentRuns(pricing.to_usd(round(found["mean"])), found["most"])
 
 

@@ -175,8 +175,12 @@ def reserve(spender: Spender, *, model: str, prices: Prices, at_most: Usage, sec
 
 def lock(organization: Organization) -> None:
     """Keep new reservations out until this transaction ends."""
+    lock_by_id(organization.pk)
+
+
+def lock_by_id(organization_id: int) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(LOCK, {"organization_id": organization.pk})
+        cursor.execute(LOCK, {"organization_id": organization_id})
 
 
 def _insert_if_it_fits(

@@ -26,7 +26,8 @@ GROUPS = {**dict(Scope.choices), "organization": "Organization", "model": "Model
 COLUMNS = ("key", "requests", "input_tokens", "output_tokens", "spent_usd", "estimated_usd")
 SCHEDULE_COLUMNS = ("name", "admitted_runs", "admission_tokens", "admission_usd")
 
-_ESTIMATES = Q(kind__in=[Entry.Kind.ESTIMATED, Entry.Kind.REVERSED])
+_WRITE_OFFS = Q(kind__in=[Entry.Kind.WRITTEN_OFF, Entry.Kind.REINSTATED])
+_ESTIMATES = Q(kind__in=[Entry.Kind.ESTIMATED, Entry.Kind.REVERSED]) | _WRITE_OFFS
 _TAKEN_BACK = Q(kind=Entry.Kind.REVERSED)
 
 
@@ -43,6 +44,7 @@ class Line:
     admission_tokens: int | None = None
     admission_usd: Decimal | None = None
     name: str = ""  # Of a schedule, whose key may be only an id.
+    written_off_usd: Decimal = Decimal(0)  # Estimates that an admin wrote off. They are no part of `spent_usd`.
 
 
 @dataclass(frozen=True)
@@ -84,27 +86,21 @@ def statement(
     organization = actor.organization
     if Scope.END_USER in (group_by, *only):
         actor.require(Right.READ_CONTENT)
-    end = end or periods.day_of(organization, clock.now())
-    start = start or end.replace(day=1)
-    if start > end:
-        raise ValidationError({"start": f"The first day, {start}, is after the last, {end}."})
-
-    entries = Entry.objects.filter(strays.made_on(organization, start, end), organization_id=organization.pk)
-    if model := only.get("model"):
-        entries = entries.filter(model=model)
-    narrowed = {scope: _id_of(actor, scope, key) for scope, key in only.items() if scope != "model"}
-    entries = entries.filter(scopes__contains=narrowed).exclude(kind=Entry.Kind.RELEASED)
+    start, end = days(actor, start, end)
+    entries = entries_of(actor, start, end, **only).exclude(kind=Entry.Kind.RELEASED)
     sums = entries.values(group=_group(organization, entries, group_by)).annotate(
-        requests=Count("pk", filter=~_TAKEN_BACK) - Count("pk", filter=_TAKEN_BACK),
+        requests=Count("pk", filter=~_TAKEN_BACK & ~_WRITE_OFFS) - Count("pk", filter=_TAKEN_BACK),
         given=Sum("input_tokens"),
         written=Sum("output_tokens"),
         spent=Sum("nano_usd"),
         estimated=Sum("nano_usd", filter=_ESTIMATES, default=0),
+        written_off=Sum("nano_usd", filter=_WRITE_OFFS, default=0),
     )
     lines = {row["group"]: _line(row) for row in sums}
 
     if group_by == Scope.SCHEDULE and only.keys() <= {Scope.SCHEDULE}:
-        admitted = import_string(settings.SYNAPSE_LEDGER_ADMISSIONS)(organization, start, end, narrowed.get("schedule"))
+        one = _id_of(actor, Scope.SCHEDULE, only[Scope.SCHEDULE]) if only else None
+        admitted = import_string(settings.SYNAPSE_LEDGER_ADMISSIONS)(organization, start, end, one)
         for schedule_id, figures in admitted.items():
             line = lines.setdefault(schedule_id, Line(schedule_id))
             line.admitted_runs, line.admission_tokens, line.admission_usd = figures
@@ -118,6 +114,25 @@ def statement(
     return Statement(
         group_by, start, end, by_key if group_by == "day" else sorted(by_key, key=lambda line: -line.spent_usd)
     )
+
+
+def days(actor: Actor, start: date | None, end: date | None) -> tuple[date, date]:
+    """The first and the last day that a person means: by default, this month so far."""
+    end = end or periods.day_of(actor.organization, clock.now())
+    start = start or end.replace(day=1)
+    if start > end:
+        raise ValidationError({"start": f"The first day, {start}, is after the last, {end}."})
+    return start, end
+
+
+def entries_of(actor: Actor, start: date, end: date, **only: str) -> QuerySet[Entry]:
+    """The entries of the requests of these days. `only` is as in `statement`."""
+    organization = actor.organization
+    entries = Entry.objects.filter(strays.made_on(organization, start, end), organization_id=organization.pk)
+    if model := only.get("model"):
+        entries = entries.filter(model=model)
+    narrowed = {scope: _id_of(actor, scope, key) for scope, key in only.items() if scope != "model"}
+    return entries.filter(scopes__contains=narrowed)
 
 
 def _group(organization: Organization, entries: QuerySet[Entry], group_by: str) -> Any:
@@ -139,7 +154,8 @@ def _id_of(actor: Actor, scope: str, key: str) -> str:
 def _line(row: dict[str, Any]) -> Line:
     key = None if row["group"] is None else str(row["group"])
     spent, estimated = pricing.to_usd(row["spent"]), pricing.to_usd(row["estimated"])
-    return Line(key, row["requests"], row["given"], row["written"], spent, estimated)
+    written_off = pricing.to_usd(-row["written_off"])
+    return Line(key, row["requests"], row["given"], row["written"], spent, estimated, written_off_usd=written_off)
 
 
 def _cell(value: object) -> str:

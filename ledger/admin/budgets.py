@@ -6,19 +6,25 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import URLPattern
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from ledger import budgets, pricing, reports, subjects, wording
+from ledger.admin import write_offs
 from ledger.models import EACH, Budget, Scope
 from ledger.reports import BudgetStanding, State
+from ledger.write_offs import Selection
 from synapse import clock
+from synapse.accounts.roles import Right
 from synapse.web.admin.forms import UsdField
 from synapse.web.admin.membership import actor_of
+from synapse.web.admin.operations import Operation
 from synapse.web.admin.scoped import ScopedAdmin
 
 MOST_BARS = 20
+WRITE_OFF = Operation("Write off estimates", Right.ADMINISTER, form=write_offs.ReasonForm)
 
 
 class BudgetForm(forms.ModelForm):
@@ -53,6 +59,20 @@ class BudgetAdmin(ScopedAdmin):
     ordering = ("key",)
     readonly_fields = ("used_by_each",)
     content_fields = ("subject", "used_by_each")  # Either may name an end user.
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("<str:object_id>/write-off/", self.write_off_view, "write_off"), *super().get_urls()]
+
+    def write_off_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        budget = self.find(request, object_id, WRITE_OFF.right)
+        return write_offs.view(request, self.page_context(request, budget), budget)
+
+    def _buttons(self, request: HttpRequest, row: Budget) -> list[tuple[str, Operation]]:
+        actor, buttons = actor_of(request), super()._buttons(request, row)
+        stored = Budget.objects.filter(pk=row.pk).first()  # `row` may hold what was typed.
+        if stored and actor.may(WRITE_OFF.right) and Selection.of(actor, budget=stored).estimates.exists():
+            buttons.append((self.url_of(row, "write_off"), WRITE_OFF))
+        return buttons
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         """Work out the whole page's columns together, so that more rows take no more queries."""

@@ -11,6 +11,7 @@ from django.urls import URLPattern
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from ledger import pricing, showback
+from ledger.admin import write_offs
 from ledger.models import Entry, Scope
 from ledger.showback import Line, Statement
 from synapse.accounts.roles import Right
@@ -33,7 +34,13 @@ class SpendAdmin(ScopedAdmin):
     write_right = None
 
     def get_urls(self) -> list[URLPattern]:
-        return [self.route("", self.changelist_view, "changelist")]
+        return [
+            self.route("", self.changelist_view, "changelist"),
+            self.route("write-off/", self.write_off_view, "write_off"),
+        ]
+
+    def write_off_view(self, request: HttpRequest) -> HttpResponse:
+        return write_offs.view(request, {**self.admin_site.each_context(request), "opts": self.opts})
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         actor = actor_of(request)
@@ -51,7 +58,9 @@ class SpendAdmin(ScopedAdmin):
                 if "csv" in request.GET:
                     return downloads.file(statement.filename, statement.as_csv(), downloads.CSV)
                 form.data |= {"start": statement.start, "end": statement.end}
-                context |= _shown(statement)
+                context |= _shown(statement) | {"statement": statement, "write_offs": write_offs.recent(actor)}
+                has_estimates = any(line.estimated_usd for line in statement.lines)
+                context["may_write_off"] = has_estimates and actor.may(Right.ADMINISTER)
         return render(request, "admin/ledger/spend.html", context)
 
 
@@ -61,6 +70,7 @@ def _shown(statement: Statement) -> dict[str, Any]:
         showback.GROUPS[statement.group_by],
         "Spent",
         "Of which estimated",
+        "Written off",
         "Requests",
         "Tokens in",
         "Tokens out",
@@ -79,6 +89,7 @@ def _row(line: Line) -> list[str]:
         line.name or line.key or "(none)",
         pricing.spell_roughly(line.spent_usd),
         pricing.spell_roughly(line.estimated_usd) if line.estimated_usd else "",
+        pricing.spell_roughly(line.written_off_usd) if line.written_off_usd else "",
         *(f"{count:,}" for count in (line.requests, line.input_tokens, line.output_tokens)),
         "" if line.admitted_runs is None else f"{line.admitted_runs:,}",
         "" if line.admission_usd is None else f"{pricing.spell(line.admission_usd)}, {line.admission_tokens:,} tokens",

@@ -16,8 +16,7 @@ from synapse.web.api.serializers import Serializer
 from synapse.web.api.viewsets import ScopedViewSet
 
 
-class SpendQuerySerializer(Serializer):
-    group_by = serializers.ChoiceField(list(showback.GROUPS), default="organization")
+class SpendFilterSerializer(Serializer):
     start = serializers.DateField(required=False, help_text="A day in the organization's zone. The 1st by default.")
     end = serializers.DateField(required=False, help_text="The last day, included. Today by default.")
     cost_center = serializers.CharField(required=False)
@@ -26,6 +25,10 @@ class SpendQuerySerializer(Serializer):
     workflow = serializers.CharField(required=False)
     schedule = serializers.CharField(required=False)
     model = serializers.CharField(required=False)
+
+
+class SpendQuerySerializer(SpendFilterSerializer):
+    group_by = serializers.ChoiceField(list(showback.GROUPS), default="organization")
 
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(
@@ -40,6 +43,7 @@ class SpendSerializer(Serializer):
     output_tokens = serializers.IntegerField()
     spent_usd = fields.UsdField()
     estimated_usd = fields.UsdField(help_text="The part of spent_usd that no provider confirmed.")
+    written_off_usd = fields.UsdField(help_text="Estimates that an admin wrote off. No part of spent_usd.")
     admitted_runs = serializers.IntegerField(allow_null=True, help_text="Only by schedule, as are the next two.")
     admission_tokens = serializers.IntegerField(allow_null=True)
     admission_usd = fields.UsdField(allow_null=True, help_text="What its runs reserved at admission. Not money spent.")

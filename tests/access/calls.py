@@ -63,6 +63,7 @@ class Call:
             "POST schedules/preview/": {"cron": "0 9 * * *"},
             "POST tools/*/review/": {"fingerprint": "0", "read_only": True},
             "POST workflows/*/rollback/": {"version": 1},
+            "POST write-offs/": {"reason": "Not billed"},
         }
         if str(self) in needed:
             return needed[str(self)]
@@ -86,6 +87,7 @@ def references(world):
         **dict.fromkeys(["schedule", "subject_id"], schedule),
         "tenants": [world.tenant],
         "end_users": [world.end_user],
+        "budget": f"{key}-each",
         "cost_center": f"{key}-center",
         "connection": f"{key}-ai",
         "model": f"{key}-model",

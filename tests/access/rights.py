@@ -14,7 +14,7 @@ AUDITORS, AUTHORS, OPERATORS, APPROVERS = ({role, "admin"} for role in ("auditor
 
 API_READS = {
     r"(members|invitations|api-keys|audit-events)/": AUDITORS,
-    r"tools/\*/review/": ADMIN,
+    r"tools/\*/review/|write-offs/preview/": ADMIN,
     r"budgets/\*/usage/": READERS,  # The world's budget is on end users, whom this would list.
     r"(end-users|documents)/|runs/\*/trace/|connections/\*/credentials/|schedules/\*/diff/": READERS,
     r"": ANYONE,
@@ -30,6 +30,7 @@ API_WRITES = {
     r"": ADMIN,
 }
 ADMIN_READS = {
+    r"ledger/.*write-off/": ADMIN,
     r"accounts/(member|invitation)/|audit/": AUDITORS,
     r"accounts/apikey/": READERS,  # Their own, unless they audit.
     r"accounts/enduser/|workflows/(document|memory)/|demo-mailbox/": READERS,

@@ -106,6 +106,7 @@ PHRASES = {
     "workflow.published": "published version {version} of {it}",
     "workflow.restored": "restored {it} from the archive",
     "workflow.rolled_back": "rolled back {it} to version {restores}, published as version {version}",
+    "write_off.created": "recorded {it} of {amount} in estimated spend",
 }
 
 _RUN_ENDED = {"reason": "run_ended"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from ledger import pricing
+from ledger import pricing, reports
 from workflows.admin.runs import tool_calls
 from workflows.definition import Definition
 from workflows.models import Checkpoint, Run
@@ -90,6 +90,7 @@ def length(span: timedelta) -> str:
 def _recorded(run: Run, entries: list[Checkpoint], connections: dict[str, str]) -> list[Row]:
     calls = tool_calls.of(run, entries)
     withheld = {str(pk) for pk in run.withholdings.values_list("delivery", flat=True)}
+    written_off = reports.written_off_of_run(run.pk) if any(each.details.get("estimated") for each in entries) else {}
     start = min(entry.started_at for entry in entries)
     span = max(entry.finished_at or entry.started_at for entry in entries) - start
     whole = 100 if all(entry.finished_at for entry in entries) else 100 * (1 - OPEN_SHARE)
@@ -107,7 +108,8 @@ def _recorded(run: Run, entries: list[Checkpoint], connections: dict[str, str]) 
             "connection": call.connection,
             "problem": as_text(call.error),
         }
-        return Row(entry.name, entry.kind, state, tone, entry, left, right - left, took, _usage(entry), **about)
+        usage = _usage(entry, written_off)
+        return Row(entry.name, entry.kind, state, tone, entry, left, right - left, took, usage, **about)
 
     return [row(entry) for entry in entries]
 
@@ -125,9 +127,12 @@ def _state(run: Run, entry: Checkpoint, withheld: set[str]) -> tuple[str, str]:
     return STATES[entry.status]
 
 
-def _usage(entry: Checkpoint) -> str:
+def _usage(entry: Checkpoint, written_off: dict[str, Decimal]) -> str:
     used = entry.details
     if "cost_usd" not in used:
         return ""
-    cost = pricing.spell(Decimal(used["cost_usd"])) + (" (estimated)" if used["estimated"] else "")
+    charged = Decimal(used["cost_usd"])
+    cost = pricing.spell(charged) + (" (estimated)" if used["estimated"] else "")
+    if less := sum(written_off.get(each, 0) for each in used.get("reservations", ())):
+        cost = f"{pricing.spell(charged - less)} after a write-off (at first {pricing.spell(charged)})"
     return f"{used['model']}, {used['input_tokens']:,} tokens in and {used['output_tokens']:,} out, {cost}"
