@@ -64,7 +64,7 @@ def test_one_refusal_that_no_call_follows_up_raises_nothing(clock, helpdesk):
 
 
 def test_a_blip_raises_nothing_while_a_slow_call_probes_it(clock, helpdesk, plain_version):
-    line_up(pause(helpdesk, passed=1, next_call_at=clock.now().replace(minute=2)), plain_version, 3)
+    line_up(pause(helpdesk, resumed_at=clock.now(), next_call_at=clock.now().replace(minute=2)), plain_version, 3)
     clock.advance("90s")
     look()
 

@@ -1,3 +1,6 @@
+import html
+import re
+
 import pytest
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
@@ -87,7 +90,7 @@ def test_a_time_that_has_passed_is_not_given_as_the_next_try(paused, helpdesk, c
 
 
 def test_nor_is_the_time_that_a_probe_is_given(paused, helpdesk):
-    Gate.objects.update(passed=1)
+    Gate.objects.update(resumed_at=paused.refused_at)
 
     shown = connections.pause_of(helpdesk)
     assert shown.next_try_at is None and shown.sentence.endswith("A call is trying it now.")
@@ -139,3 +142,17 @@ def test_a_limit_of_calls_a_minute_is_set_in_the_api_and_shown_on_the_form(helpd
 
     api.patch(API, {"max_calls_per_minute": None}, format="json")
     assert Connection.objects.get().max_calls_per_minute is None
+
+
+def test_the_page_links_to_the_runs_that_wait(paused, helpdesk, admin_as):
+    client = admin_as("viewer")
+    link = re.search(r'href="([^"]+)">See waiting runs', client.get(page_of(helpdesk)).text)[1]
+
+    assert len(client.get(html.unescape(link)).context["cl"].result_list) == 3
+
+
+def test_a_paused_credential_can_be_removed(clock, helpdesk, api):
+    pause(helpdesk, owner={"tenant": Tenant.objects.create(organization=helpdesk.organization, key="elm")})
+
+    assert api.delete(f"{API}credentials/tenant/elm/").status_code == 204
+    assert api.get(API).json()["pause"] is None

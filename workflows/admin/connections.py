@@ -22,7 +22,7 @@ from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import Page, operation
 from workflows.admin import connection_effects, connection_forms, connection_trials, credentials, records
 from workflows.authoring import waivers
-from workflows.connections import connection_checks, connections
+from workflows.connections import connection_checks, connections, trying_again
 from workflows.models import Connection, Scope
 from workflows.standing import connections as standing
 
@@ -215,6 +215,11 @@ class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
     def get_urls(self) -> list[URLPattern]:
         page = self.route("<str:object_id>/credentials/", partial(credentials.page, self), "credentials")
         return [page, *super().get_urls()]
+
+    @operation("Try again now", Right.OPERATE, when=lambda row: standing.pause_of(row) is not None)
+    def try_again(self, actor: Actor, connection: Connection) -> str:
+        trying_again.try_again(actor, connection)
+        return f"The next call through {connection} may go at once. It stays paused until its service answers one."
 
     @operation("Test", Right.ADMINISTER, when=lambda row: False)  # The form's own Test button tries what is typed.
     def test(self, actor: Actor, connection: Connection, **options: Any) -> str | Page:

@@ -16,7 +16,7 @@ from synapse.web.api.fields import InstantField, KeyField
 from synapse.web.api.kinds import KindField, KindFilter
 from synapse.web.api.serializers import ModelSerializer, SecretHolderSerializer, Serializer
 from synapse.web.api.viewsets import ConfigurationViewSet
-from workflows.connections import connection_checks, connections
+from workflows.connections import connection_checks, connections, trying_again
 from workflows.models import Connection, Credential
 from workflows.standing import connections as standing
 
@@ -129,6 +129,13 @@ class ConnectionViewSet(ConfigurationViewSet):
         """Try the connection. One that does not work gives 200 too, with `ok` false and the reason."""
         finding = connection_checks.run(self.actor, self.get_object(), **self.validated(ConnectionTestSerializer))
         return Response(self.shown(FindingSerializer, finding))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="try-again", right=Right.OPERATE)
+    def try_again(self, request: Request, key: str) -> Response:
+        """Let the next call try a paused connection at once. One that is not paused gives 409, `not_paused`."""
+        trying_again.try_again(self.actor, connection := self.get_object())
+        return Response(self.shown(ConnectionSerializer, connection))
 
     @extend_schema(responses=CredentialSerializer(many=True))
     @action(detail=True, right=Right.READ_CONTENT, ordering=("pk",), filterset_class=None)

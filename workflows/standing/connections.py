@@ -114,7 +114,7 @@ def _pause(gates: list[Gate], runs_waiting: int) -> Pause:
 
 
 def _is_being_tried(gates: Sequence[Gate]) -> bool:
-    return any(gate.passed and gate.next_call_at > clock.now() for gate in gates)
+    return any(gate.is_being_probed and gate.next_call_at > clock.now() for gate in gates)
 
 
 def _what(gates: list[Gate]) -> str:

@@ -52,6 +52,7 @@ PHRASES = {
     "approval.requested": "opened {it}",
     "connection.credentials_cleared": "cleared the credentials of {it}, {count} in all",
     "connection.tested": "tested {it}",
+    "connection.tried_again": "had {it} tried again while it was paused",
     "delivery.allowed_again": "allowed {it} to be sent after all",
     "delivery.failed": "could not send {it}",
     "delivery.pending": "will try again to send {it}",
