@@ -6,11 +6,11 @@ from uuid import UUID
 
 from schedules.lifecycle import following
 from schedules.models import Schedule
-from schedules.reactions import erased_users, pins, retried_runs
+from schedules.reactions import erased_users, pins
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import EndUser
 from workflows import scheduling
-from workflows.models import Run, Version, Workflow
+from workflows.models import Version, Workflow
 
 
 class Scheduler(scheduling.Scheduler):
@@ -29,9 +29,6 @@ class Scheduler(scheduling.Scheduler):
 
     def effects_of_publishing(self, version: Version) -> list[str]:
         return following.foretell(version=version)
-
-    def admit_retry(self, run: Run) -> None:
-        retried_runs.readmit(run)
 
     def erase(self, actor: Actor, end_user: EndUser) -> list[UUID]:
         return erased_users.let_go(actor=actor, end_user=end_user)

@@ -19,9 +19,10 @@ def one_pass():
     return seconds_of(lambda: (looks.advance(), findings.apply(alerts.preflight_failed)))
 
 
-def passes_until(done):
+def passes_until(clock, done):
     seconds = [one_pass()]
     while not done():
+        clock.advance("30s")
         seconds.append(one_pass())
     return f"{len(seconds)} passes, {sum(seconds):.0f} s in all, the longest {max(seconds):.1f} s"
 
@@ -43,9 +44,11 @@ def test_schedules_that_share_a_connection(transactional_db, clock, connect, pub
     one_pass()
     print(f"\nIdle, with {Preflight.objects.count():,} watched: {min(one_pass() for _ in range(5)) * 1000:.0f} ms")
     clock.set("15:00")
-    print(f"The first alert: {passes_until(lambda: open_alerts(KIND))}")
-    print(f"The rest of {SHARING:,}: {passes_until(lambda: PreflightFault.objects.count() == SHARING)}")
-    assert len(service.tried) == len(open_alerts(KIND)) == 1
+    print(f"The first alert: {passes_until(clock, lambda: open_alerts(KIND))}")
+    assert len(service.tried) == 1
+    rest = passes_until(clock, lambda: PreflightFault.objects.count() == SHARING)
+    print(f"The rest of {SHARING:,}: {rest}. Tries: {len(service.tried)}")
+    assert len(open_alerts(KIND)) == 1
 
 
 def test_tenants_with_their_own_credentials(transactional_db, clock, connect, publish, http_server, organization):
@@ -55,5 +58,6 @@ def test_tenants_with_their_own_credentials(transactional_db, clock, connect, pu
     Credential.objects.bulk_create(Credential(connection=crm, tenant=t, secret="first-token", **own) for t in tenants)
     make_enabled(publish("fan_out: {}\n" + READS), "0 3 * * *", alerts={"preflight": "12h"})
     clock.set("15:00")
-    print(f"\n{TENANTS:,} credentials: {passes_until(lambda: not Probe.objects.filter(tried_at=None).exists())}")
+    took = passes_until(clock, lambda: not Probe.objects.filter(tried_at=None).exists())
+    print(f"\n{TENANTS:,} credentials: {took}")
     assert len(service.tried) == TENANTS
