@@ -10,12 +10,14 @@ def burst(bench):
 
 from dataclasses import asdict, dataclass, field
 
+IN_REAL_TIME = ("outage", "greylist", "limited_tenants", "limited_posts")  # Each trial waits for minutes.
 ORDER = (
     *("burst", "distinct", "large", "idle", "deferred"),
     *("real_job", "throughput", "latency", "waiting", "fan_out", "linear", "large_mail"),
     *("lists", "steady", "million", "audit_log"),
+    *IN_REAL_TIME,
 )
-ON_REQUEST = ("million", "audit_log")
+ON_REQUEST = ("million", "audit_log", *IN_REAL_TIME)
 REGISTRY = {}
 
 

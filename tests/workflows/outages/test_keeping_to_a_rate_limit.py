@@ -48,7 +48,6 @@ def test_calls_find_the_pace_that_a_service_accepts(kind, helpdesk, clock):
             throttled = {"transient": True, "turned_away": "credential", "retry_after": reply.headers["Retry-After"]}
             gates.note_failure(route, OutboundError("Too many.", code="rate_limited", **throttled), passed=passed)
     took = limited.accepted[-1] - limited.accepted[0]
-    print(kind, took / limited.least_seconds(300), len(limited.refused))
     assert took <= 1.3 * limited.least_seconds(300)
     assert len(limited.refused) < 30
 
