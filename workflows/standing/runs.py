@@ -155,7 +155,8 @@ def _of_row(run: Run) -> RecordStanding:
         return RecordStanding("Stopping", "warn", "It stops when its current call ends.")
     if run.status == Run.Status.WAITING:
         usual = _WAITING[run.waiting_for]
-        return usual._replace(sentence=run.waiting_detail or usual.sentence)
+        detail = "" if run._state.adding else run.waiting_detail  # An unsaved row has no value for it yet.
+        return usual._replace(sentence=detail or usual.sentence)
     if run.status == Run.Status.RUNNING:
         return RecordStanding("Running", "info", "A worker is running it.")
     if run.runnable_at is None:
