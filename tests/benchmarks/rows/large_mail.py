@@ -83,7 +83,7 @@ def trial(bench, where, count):
         connect(key="mail", kind="email", config=smtp.config)
         connect(key="files", kind="http", config={"url": files.url})
         steps = [{"id": "file", "http": {"connection": "files", "path": "/prices"}}, {"id": "send", **STEPS[where]}]
-        version = workers.publish(processes, {"limits": {"wall_clock": "1h"}, "steps": steps})
+        version = workers.publish(processes, {"steps": steps})
         web = processes.start("web", "--bind", f"{ports.LOOPBACK}:{port}", env={"WEB_CONCURRENCY": 1})
         [worker] = workers.start(processes)
         web.wait_for_output("Booting worker")

@@ -46,15 +46,15 @@ def begin(publish, start, helpdesk, http_server):
 @pytest.fixture
 def waits(monkeypatch):
     """Every second call finds its connection busy, so the run lets go of its worker before each request."""
-    through, asked = calls.through, Counter()
+    admitted, asked = calls.admitted, Counter()
 
     def busy(*arguments, **options):
         asked["calls"] += 1
         if asked["calls"] % 2:
             raise Suspend(Run.Wait.CONNECTION, until=clock.now())
-        return through(*arguments, **options)
+        return admitted(*arguments, **options)
 
-    monkeypatch.setattr(calls, "through", busy)
+    monkeypatch.setattr(calls, "admitted", busy)
 
 
 @pytest.fixture

@@ -24,20 +24,20 @@ NUMBERS = [5, 3, 9, 1, 7]
 @pytest.fixture
 def allow(monkeypatch, clock):
     """Let so many calls through, after which the connection is busy for a minute."""
-    through, left = calls.through, []
+    admitted, left = calls.admitted, []
 
     def limited(*arguments, **options):
         if not left:
             raise Suspend(Run.Wait.CONNECTION, until=product_clock.now() + timedelta(minutes=1))
         left.pop()
-        return through(*arguments, **options)
+        return admitted(*arguments, **options)
 
     def allow(count):
         left[:] = range(count)
         clock.advance("1m")
         work()
 
-    monkeypatch.setattr(calls, "through", limited)
+    monkeypatch.setattr(calls, "admitted", limited)
     monkeypatch.setattr(resuming, "PAGE", 2)
     return allow
 
