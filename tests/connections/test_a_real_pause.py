@@ -57,7 +57,7 @@ def test_an_operator_can_have_it_tried_before_the_service_said(
     pass_time(clock, 10)
 
     assert answer.status_code == {"api": 200, "admin": 302}[where]
-    assert {state(run) for run in runs[1:]} == {("completed", "ok")}
+    assert {state(run) for run in runs} == {("completed", "ok")}
     assert Event.objects.get(action="connection.tried_again").data == {}
     assert "Try again now" not in browser.get(f"{page}change/").text
     assert api.post(f"{API}try-again/").json()["code"] == "not_paused"

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SECOND_ATTEMPT_AFTER = 1 / 20  # Of `retry_for`, if the first may have been billed. The third comes at its end.
 RECIPIENT_WAIT_SECONDS = 60  # A greylist lasts minutes.
+JOINS_THE_LINE_AFTER = timedelta(seconds=3)
 OUT_OF_TIME = "The run gave up, as it could not wait any longer (retry_for)."
 
 # Kept in the details of a checkpoint while it waits.
@@ -90,7 +91,9 @@ class Attempts:
     def _after_refusal(self, error: OutboundError, now: datetime, until: datetime) -> datetime | None:
         if error.retry_after:
             asked_for = now + timedelta(seconds=error.retry_after)
-            return asked_for if asked_for <= until else None
+            # Its gate holds it until then. It comes back to stand in line, where it is called if the pause ends early.
+            back_at = min(asked_for, now + JOINS_THE_LINE_AFTER) if routes.cause_of(error) else asked_for
+            return back_at if asked_for <= until else None
         refused_for = (now - (self._time(_SINCE) or now)).total_seconds()
         seconds = RECIPIENT_WAIT_SECONDS if error.turned_away == "recipient" else pace.pause(refused_for)
         # A little after the pause, so that another run probes: the fault may lie with this one's request.

@@ -40,6 +40,8 @@ class Gate(Owned):
     passed = models.IntegerField(default=0)  # Calls let through since the latest pause.
     resumed_at = models.DateTimeField(null=True)  # When the first of them was.
 
+    is_bookkeeping = True
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["connection", "key"], name="one_gate_per_key")]
 

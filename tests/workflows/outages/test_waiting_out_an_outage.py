@@ -190,11 +190,11 @@ def test_reopening_tries_at_once_and_a_gate_is_removed_when_it_is_done(
     helpdesk, http_server, publish, planned, pass_time, clock
 ):
     http_server.on("/tickets", Reply(503, headers={"Retry-After": 1800}), Reply())
-    _, waiting = planned(publish(READ), 2)
+    some = planned(publish(READ), 2)
     pass_time("09:01")
     gates.reopen(helpdesk)
-    work()
-    assert state(waiting) == DONE
+    pass_time("09:01:01")
+    assert states(some) == {DONE}
     clock.advance(gates.KEPT_UNWANTED + timedelta(seconds=1))
     gates.tend()
     assert not Gate.objects.exists()
