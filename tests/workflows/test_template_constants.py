@@ -1,5 +1,7 @@
 """Helpers keep a loop's large values between renders, and that changes nothing that a template can see."""
 
+import resource
+import sys
 from uuid import uuid4
 
 import pytest
@@ -91,6 +93,19 @@ def test_kept_values_count_towards_what_a_template_may_read():
 
     with pytest.raises(TemplateError, match="can read at most 64 MB"):
         render("{{ steps.a.text is string and steps.b.text is string }}", context)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits a helper's memory.")
+def test_what_is_kept_for_others_is_not_taken_from_a_templates_memory():
+    def allowance():
+        return resource.prlimit(pool.helpers.idle[0].process.pid, resource.RLIMIT_AS)[0] - limits.MEMORY_BYTES
+
+    pool.helpers.close()
+    render("{{ steps.a.text is string }}", turn(a={"text": "x" * limits.MEGABYTE}))
+    assert allowance() == 0
+
+    render("{{ 1 }}", {})
+    assert allowance() == pytest.approx(limits.MEGABYTE, rel=0.05)
 
 
 def test_a_helper_that_is_replaced_is_sent_the_value_again():

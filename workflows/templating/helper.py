@@ -59,6 +59,8 @@ def answer(request: bytes) -> bytes:
 
 def _results(encoded: bytes, *constants: bytes) -> list[Any] | None:
     """The results, or None if the request names a constant that was neither sent with it nor kept."""
+    if len(encoded) > limits.MEGABYTE:
+        _make_room([])  # The request before may have left more than the bound.
     request = _decoded(encoded)
     if "inspect" in request:
         return [engine.inspect(source) for source in request["inspect"]]

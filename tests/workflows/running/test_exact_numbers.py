@@ -11,7 +11,7 @@ from django.db import connection
 from synapse.formats.exact import ExactNumber
 from tests.support.http import Reply
 from tests.support.workflows import approve_all, output, work
-from workflows.models import Checkpoint
+from workflows.models import Checkpoint, Run
 
 QUOTIENT = decimal.Context(prec=28, rounding=decimal.ROUND_HALF_UP)
 ORACLE = {
@@ -213,3 +213,17 @@ def test_numbers_in_a_json_reply_are_exact(play, helpdesk, http_server):
     run = play({"id": "get", "http": {"connection": "helpdesk"}}, output=sums)
 
     assert output(run) == ["0.24691357802469135780246", 0.3, "59.70", "39.80"]
+
+
+def test_a_loop_that_was_begun_without_marks_keeps_its_numbers_through_later_waits(play, actor):
+    loop = {**sql("select 10::numeric as n, '10' as t"), "for_each": "[1, 2]"}
+    first_row = "{% set r = steps.q.items[0].rows[0] %}{{ r.n + r.n }} {{ r.t + r.t }}"
+    run = play(loop, PAUSE, output=first_row)
+    Checkpoint.objects.filter(name__in=["q", "q/item-2"]).delete()
+    forget_the_marks()
+    Run.objects.update(status="queued", waiting_for="", runnable_at=run.created_at)
+    work()
+
+    approve_all(actor)
+
+    assert output(run) == "20 1010"

@@ -25,7 +25,7 @@ STEPS = {
     "set": {**EACH, "set": {"place": PLACE}},
     "read": {**EACH, "http": {**CALL, "query": {"place": PLACE}}},
     "pages": {"id": "each", "http": {**CALL, "paginate": {"items": "page.json.rows", "next": NEXT, "max_pages": 100}}},
-    "write": {**EACH, "key": PLACE, "http": {**CALL, "method": "POST", "body": PLACE}},
+    "write": {**EACH, "key": "{{ run.id }}" + PLACE, "http": {**CALL, "method": "POST", "body": PLACE}},
 }
 
 
@@ -34,6 +34,9 @@ def begin(publish, start, helpdesk, http_server):
     def answer(request):
         number = int(request.query.get("after", 0)) + 1
         return Reply(json={"number": number, "rows": [number], "place": request.query.get("place"), "text": TEXT})
+
+    helpdesk.writes_need_approval = False
+    helpdesk.save()
 
     def begin(step, size, *more, **options):
         http_server.on("/list", Reply(json=[{"id": number, "text": TEXT} for number in range(size)]))
@@ -91,7 +94,7 @@ def test_naming_the_listing_step_does_not_copy_it_for_each_item(begin, cost_of_w
     assert_linear(begin, cost_of_work, STEPS[kind], rehearsal=kind == "write")
 
 
-@pytest.mark.parametrize("kind", ["read", "pages"])
+@pytest.mark.parametrize("kind", ["read", "pages", "write"])
 def test_resuming_costs_the_same_however_far_the_loop_has_come(begin, cost_of_work, waits, kind):
     assert_linear(begin, cost_of_work, STEPS[kind])
     assert max(Run.objects.values_list("attempt", flat=True)) > 32
@@ -144,12 +147,9 @@ def test_a_loop_that_has_no_note_of_its_progress_repeats_nothing(begin, http_ser
     assert [request.query["place"] for request in http_server.requests_to("/call")[6:]] == ["4 of 6", "5 of 6"]
 
 
-def test_resuming_loads_neither_the_items_of_a_finished_loop_nor_outputs_that_nothing_reads(
-    begin, cost_of_work, publish, start, actor
-):
-    pause = {"id": "pause", "http": {**CALL, "method": "POST"}}
-    begin(STEPS["read"], 20).delete()
-    run = start(publish({"steps": [LIST, STEPS["read"], pause], "output": "done"}))
+def test_resuming_loads_neither_the_items_of_a_finished_loop_nor_outputs_that_nothing_reads(begin, cost_of_work, actor):
+    pause = {"id": "pause", "http": {**CALL, "method": "POST"}, "approval": True}
+    run = begin(STEPS["read"], 20, pause)
     work()
     Run.objects.update(status="queued", waiting_for="", runnable_at=clock.now())
 
@@ -157,4 +157,4 @@ def test_resuming_loads_neither_the_items_of_a_finished_loop_nor_outputs_that_no
 
     assert cost["decoded"] < len(TEXT)
     assert approve_all(actor) == 1
-    assert output(run) == "done"
+    assert len(output(run)) == 20
