@@ -95,7 +95,8 @@ def test_naming_the_listing_step_does_not_copy_it_for_each_item(begin, cost_of_w
 
 
 @pytest.mark.parametrize("kind", ["read", "pages", "write"])
-def test_resuming_costs_the_same_however_far_the_loop_has_come(begin, cost_of_work, waits, kind):
+def test_resuming_costs_the_same_however_far_the_loop_has_come(begin, cost_of_work, waits, kind, monkeypatch):
+    monkeypatch.setattr(resuming, "PAGE", 2)  # A whole page is read at each turn, so the lists must be longer.
     assert_linear(begin, cost_of_work, STEPS[kind])
     assert max(Run.objects.values_list("attempt", flat=True)) > 32
 
