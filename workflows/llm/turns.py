@@ -20,6 +20,7 @@ from workflows.llm import answers, fallback, list_prices
 from workflows.llm.features import Features
 from workflows.llm.messages import Prompt, Reply, Request
 from workflows.models import Checkpoint, LanguageModel, Run
+from workflows.outages import news
 from workflows.writes import calls
 from workflows.writes.admission import Admission
 
@@ -80,6 +81,7 @@ def _pay_and_send(
     at_most = Usage(input_tokens=exchange.prepare(request), output_tokens=request.max_tokens)
     if exchange.temperature_ignored:
         checkpoint.input["temperature"] = "Ignored, because this model does not take one."
+    news.let_one_go_first(model.connection_id)
     if admission.is_overtaken():
         return None
     reservation = _reserve(execution, checkpoint, model, prices, at_most)

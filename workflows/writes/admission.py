@@ -11,15 +11,12 @@ from workflows.engine.attempts import Attempts
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Gate, Run
-from workflows.outages import gates, passing, routes
+from workflows.outages import gates, news, passing, routes
 from workflows.outages.passing import Caller, Turn, Verdict
 from workflows.outages.routes import Route
 
 LOOK_AGAIN = timedelta(seconds=60)  # For a run that no gate will call.
 LOOK_AGAIN_IN_LINE = timedelta(hours=1)  # Its gate calls it long before, unless the line is as long as that.
-
-# By connection, when a call of this process last failed, on the monotonic clock.
-_failed_at: dict[int, float] = {}
 
 
 class Held(Suspend):
@@ -48,18 +45,19 @@ class Admission:
 
     def is_overtaken(self) -> bool:
         """Whether another call has paused this route since. Ask before a costly call that took a while to prepare."""
-        if _failed_at.get(self.route.connection.pk, 0) < self._looked_at:
+        if not news.has_failed_since(self.route.connection.pk, self._looked_at):
             return False
         return self._meets_a_new_pause() and self._caller(clock.now()).heeds_pauses
 
     def answered(self) -> None:
+        news.tell(self.route.connection.pk, failed=False)
         gates.note_answer(self._passed)
         self._probed = []
 
     def failed(self, error: OutboundError) -> None:
         if error.transient:
             gates.note_failure(self.route, error, passed=self._passed)
-            _failed_at[self.route.connection.pk] = time.monotonic()
+        news.tell(self.route.connection.pk, failed=error.transient)
         # A "no" is an answer too: the service is there. So it is, for all others, when it refuses only this credential.
         if error.turned_away != "connection" and (error.status or error.turned_away):
             closed = self.route.key_closed_by(error) if routes.cause_of(error) else None
