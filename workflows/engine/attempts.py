@@ -26,6 +26,8 @@ OUT_OF_TIME = "The run gave up, as it could not wait any longer (retry_for)."
 # Kept in the details of a checkpoint while it waits.
 _UNTIL, _SINCE = "retry_until", "refused_since"
 
+_WAITS_FOR_A_PERSON = (Run.Wait.APPROVAL, Run.Wait.DELIVERY, Run.Wait.FREEZE)
+
 
 class Next(NamedTuple):
     """What follows a failed call."""
@@ -114,7 +116,7 @@ def current() -> Attempts | None:
 
 @contextmanager
 def made_at(execution: "Execution", checkpoint: Checkpoint) -> Iterator[None]:
-    """Around a checkpoint's work. What it knows of an outage is kept only while it waits."""
+    """Around a checkpoint's work. What it knows of an outage is kept only while it waits for the service."""
     attempts = Attempts(execution, checkpoint)
     token = _current.set(attempts)
     try:
@@ -122,6 +124,10 @@ def made_at(execution: "Execution", checkpoint: Checkpoint) -> Iterator[None]:
         attempts.start_afresh()
     except StepFailed:
         attempts.start_afresh()
+        raise
+    except Suspend as wait:
+        if wait.waiting_for in _WAITS_FOR_A_PERSON:  # Who may take days, and so would use up `retry_for`.
+            attempts.start_afresh()
         raise
     finally:
         _current.reset(token)

@@ -7,14 +7,16 @@ from synapse import clock as product_clock
 from tests.support.http import Reply
 from tests.support.provider import Say, make_model
 from tests.support.smtp import ACCEPT
-from tests.support.workflows import output, state, work, work_through_retries
+from tests.support.workflows import approve_all, output, state, work, work_through_retries
 from workflows.models import Checkpoint, Connection, Delivery, Gate, Run
 from workflows.outages import gates
 from workflows.runs import runs
+from workflows.writes import deliveries
 
 ASK = "steps: [{id: ask, model: {model: default, prompt: Hello}}]\n"
 READ = "steps: [{id: read, http: {connection: helpdesk, path: /tickets}}]\n"
 MAIL = "steps: [{id: send, deliver: {connection: mail, to: [a@example.com, b@example.com], subject: Hi, body: Hi}}]"
+POST = "steps: [{id: post, http: {connection: helpdesk, method: POST, path: /notes}}]"
 DONE = ("completed", "ok")
 
 
@@ -240,3 +242,32 @@ def test_a_write_that_may_have_arrived_is_not_repeated_and_pauses_the_rest(
     pass_time()
     assert sorted(Delivery.objects.values_list("status", "sends")) == [("sent", 1), ("sent", 1), ("unknown", 1)]
     assert state(run) == ("waiting", Run.Wait.DELIVERY)
+
+
+def test_hours_of_waiting_for_word_of_a_delivery_use_none_of_retry_for(
+    helpdesk, http_server, publish, planned, pass_time, actor, clock
+):
+    Connection.objects.update(writes_need_approval=False)
+    http_server.on("/notes", Reply(502), Reply(429), Reply())
+    [run] = planned(publish(POST))
+    pass_time()
+    clock.set("14:00")
+    deliveries.resolve(actor, Delivery.objects.get(), "send_again")
+    pass_time()
+    assert state(run) == DONE
+
+
+def test_hours_of_waiting_for_a_second_approval_use_none_of_retry_for(
+    helpdesk, http_server, publish, planned, pass_time, actor, clock
+):
+    http_server.on("/notes", until("14:00:30", Reply(429), Reply()))
+    [run] = planned(publish(POST))
+    work()
+    approve_all(actor)
+    pass_time("09:01")
+    Connection.objects.update(revision=helpdesk.revision + 1)
+    pass_time("14:00")
+    assert state(run) == ("waiting", "approval")
+    approve_all(actor)
+    pass_time()
+    assert state(run) == DONE
