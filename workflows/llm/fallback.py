@@ -12,6 +12,8 @@ from workflows.writes.admission import LOOK_AGAIN, Held, WaitedInVain
 
 Failure = OutboundError | Held | WaitedInVain
 
+_ATTEMPTED = "attempts_used_on"  # In the details of an unanswered checkpoint: the keys of the models that failed so.
+
 
 def first_answer(checkpoint: Checkpoint, request: Request, ask: Callable[[Request, bool], Reply]) -> Reply:
     """`ask` is given the request for one model, and whether there is another to go to.
@@ -34,13 +36,20 @@ def first_answer(checkpoint: Checkpoint, request: Request, ask: Callable[[Reques
                 if checkpoint.failures + 1 >= backoff.MAX_ATTEMPTS:
                     raise
                 checkpoint.failures += 1
+                checkpoint.details.setdefault(_ATTEMPTED, []).append(key)
             failures.append(failure)
             passed_over.append({"model": key, "why": failure.detail if isinstance(failure, Held) else failure.message})
         else:
+            checkpoint.details.pop(_ATTEMPTED, None)
             if not passed_over:
                 del checkpoint.details["passed_over"]
             return reply
     raise _to_go_by(failures, checkpoint)
+
+
+def only_others_failed(checkpoint: Checkpoint, request: Request) -> bool:
+    """Whether the attempts that may have been billed all went to other models than the one that is now asked."""
+    return _ATTEMPTED in checkpoint.details and request.model not in checkpoint.details[_ATTEMPTED]
 
 
 def _is_an_attempt(failure: Failure) -> bool:

@@ -50,7 +50,13 @@ def _ask_one(execution: Execution, checkpoint: Checkpoint, request: Request, has
     model, prices = _priced_model(execution, request.model)
     connection = calls.permitted(execution, model.connection)
     features = Features.of(model)
-    admitted = partial(calls.admitted, part=f'model "{model.key}"', costly=True, has_alternative=has_alternative)
+    admitted = partial(
+        calls.admitted,
+        part=f'model "{model.key}"',
+        costly=True,
+        has_alternative=has_alternative,
+        failed_elsewhere=fallback.only_others_failed(checkpoint, request),
+    )
     # A round that does not return either fills in one of the few empty features, or finds the connection paused.
     while True:
         try:

@@ -33,6 +33,7 @@ class Admission:
     route: Route
     failures: int  # How many of its three attempts this work has used.
     has_alternative: bool = False  # Then even a run that does not wait heeds a pause, and takes the alternative.
+    failed_elsewhere: bool = False  # Whether those attempts were all made on its alternatives.
     _passed: list[Gate] = field(default_factory=list)
     _probed: list[Gate] = field(default_factory=list)
     _looked_at: float = 0
@@ -74,7 +75,10 @@ class Admission:
         if found:
             caller = self._caller(clock.now(), found)
             for gate in found:
-                rested |= self._follow(passing.take(gate.pk, caller), caller)
+                # Attempts are spared from probes that may cost one, and a service that turns calls away costs none.
+                is_free = self.failed_elsewhere and gate.cause != Gate.Cause.FAILING
+                here = caller._replace(may_probe=True) if is_free else caller
+                rested |= self._follow(passing.take(gate.pk, here), here)
         if self.route.connection.max_calls_per_minute:
             rested |= self._follow(passing.take_under_own_limit(self.route.connection), Caller())
         return not (rested and self._meets_a_new_pause() and self._caller(clock.now()).heeds_pauses)

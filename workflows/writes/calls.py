@@ -78,12 +78,13 @@ def admitted(
     part: str = "",
     costly: bool = False,
     has_alternative: bool = False,
+    failed_elsewhere: bool = False,
 ) -> Iterator[Call]:
     """Around any one call: pass the connection's gates and hold one of its places. See `Route` and `Admission`."""
     endpoint = connections.endpoint(connection, tenant=execution.tenant, end_user=execution.end_user)
     owner = {Scope.TENANT: execution.tenant, Scope.END_USER: execution.end_user}.get(Scope(connection.scope))
     route = Route(connection, owner.pk if owner else None, part, costly)
-    call = Call(endpoint, Admission(execution, route, failures, has_alternative))
+    call = Call(endpoint, Admission(execution, route, failures, has_alternative, failed_elsewhere))
     with ExitStack() as afterwards:
         afterwards.callback(_at_best, call.admission.withdraw)
         call.admission.wait_for_turn()

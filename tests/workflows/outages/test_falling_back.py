@@ -89,3 +89,17 @@ def test_attempts_that_may_be_billed_are_three_over_all_models(provider, backup,
     [run] = planned(publish(ASK))
     pass_time()
     assert (state(run), len(provider.requests) + len(backup.requests)) == (("failed", "error"), 3)
+
+
+@pytest.mark.parametrize("returns", ["main", "backup"])
+def test_attempts_used_on_one_model_do_not_keep_a_run_from_probing_the_other(
+    returns, provider, backup, publish, planned, pass_time
+):
+    busy, failing = (provider, backup) if returns == "main" else (backup, provider)
+    failing.script(Reply(502))
+    busy.script(Reply(503))
+    [run] = planned(publish(ASK))
+    pass_time("09:10")
+    busy.script(Say("Back again."))
+    pass_time("09:12:30")
+    assert (output(run), len(failing.requests)) == ("Back again.", 2)
