@@ -22,6 +22,8 @@ class WorkflowsConfig(plugins.App):
         "tool": "workflows.steps.tool.ToolStep",
         "model": "workflows.steps.model.ModelStep",
         "agent": "workflows.steps.agent.AgentStep",
+        "wait": "workflows.steps.wait.WaitStep",
+        "check": "workflows.steps.check.CheckStep",
         "deliver": "workflows.steps.deliver.DeliverStep",
     }
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Self
 
 from synapse.formats import durations
 from synapse.formats.documents import Path
-from workflows.definition.kinds import STEPS, StepKind, step_kind_named
+from workflows.definition.kinds import GROUP, STEPS, StepKind, step_kind_named
 
 LIST_OUTPUT = ("items", "count")
 READ_METHODS = ("GET", "HEAD")
 BUILT_IN_TOOLS = ("remember", "recall", "search_documents")
-_BESIDE_THE_KIND = ("id", "if", "for_each", "key", "approval", "retry_for")
+_BESIDE_THE_KIND = ("id", "if", "for_each", "key", "approval", "retry_for", "as", "max_concurrent", "on_error", "poll")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,18 @@ class Approval:
 
 
 @dataclass(frozen=True)
+class Poll:
+    until: str  # An expression, which also sees `result`.
+    every: timedelta = timedelta(minutes=10)
+    timeout: timedelta = timedelta(hours=3)
+
+    @classmethod
+    def from_json(cls, poll: dict[str, Any]) -> Self:
+        given = {name: durations.parse(poll[name]) for name in ("every", "timeout") if name in poll}
+        return cls(str(_expression(poll["until"])), **given)
+
+
+@dataclass(frozen=True)
 class Step:
     """One step of a document. What depends on its kind, it asks of `handler`."""
 
@@ -86,6 +99,11 @@ class Step:
     key: str | None = None  # A template.
     approval: Approval | None = None
     retry_for: timedelta | None = None  # None: as the document's limits say. Zero is a value.
+    item_name: str = "item"  # What `as` calls each item.
+    max_concurrent: int = 1
+    on_error: str = "fail"
+    poll: Poll | None = None
+    steps: tuple["Step", ...] = ()  # A group's. Its body is empty.
 
     @classmethod
     def from_json(cls, step: dict[str, Any]) -> Self:
@@ -93,13 +111,33 @@ class Step:
         return cls(
             id=step["id"],
             kind=kind,
-            body=step_kind_named(kind).normalize(step[kind]),
+            body={} if kind == GROUP else step_kind_named(kind).normalize(step[kind]),
             condition=_expression(step.get("if")),
             for_each=_expression(step.get("for_each")),
             key=step.get("key"),
             approval=Approval.from_json(step["approval"]) if "approval" in step else None,
             retry_for=_duration(step.get("retry_for")),
+            item_name=step.get("as", cls.item_name),
+            max_concurrent=step.get("max_concurrent", cls.max_concurrent),
+            on_error=step.get("on_error", cls.on_error),
+            poll=Poll.from_json(step["poll"]) if "poll" in step else None,
+            steps=tuple(map(cls.from_json, step[GROUP])) if kind == GROUP else (),
         )
+
+    def walk(self) -> Iterator["Step"]:
+        """This step, and then all those within it."""
+        yield self
+        for inner in self.steps:
+            yield from inner.walk()
+
+    @property
+    def is_group(self) -> bool:
+        return self.kind == GROUP
+
+    @property
+    def turns_have_errors(self) -> bool:
+        """Whether each of its loop's items has an `error`. A group's turn can be rejected, whatever `on_error` says."""
+        return self.is_group or self.on_error == "continue"
 
     @property
     def handler(self) -> StepKind:
@@ -109,7 +147,10 @@ class Step:
     @property
     def output_fields(self) -> tuple[str, ...]:
         """The fields of this step's output. They are all null when it is skipped."""
-        return LIST_OUTPUT if self.for_each is not None else self.handler.output_fields(self)
+        if self.for_each is not None:
+            return (*LIST_OUTPUT, "failed") if self.turns_have_errors else LIST_OUTPUT
+        own = self.handler.output_fields(self)
+        return (*own, "error") if self.on_error == "continue" else own
 
     @property
     def writes(self) -> bool:
@@ -190,7 +231,12 @@ class Definition:
 
     def walk(self) -> Iterator[Step]:
         """Every step, in the order of the document. Only the code that runs them should read `steps` itself."""
-        yield from self.steps
+        for step in self.steps:
+            yield from step.walk()
+
+    @cached_property
+    def has_groups(self) -> bool:
+        return any(step.is_group for step in self.steps)
 
     def retry_for(self, ids: list[str]) -> timedelta | None:
         """The `retry_for` of the last of these steps that gives one."""
@@ -199,7 +245,8 @@ class Definition:
 
     def why_it_cannot_run(self) -> str | None:
         """A sentence that names the first kind of step whose plug-in is missing, if there is one."""
-        return next((STEPS.why_missing(step.kind) for step in self.walk() if step.kind not in STEPS), None)
+        missing = (step.kind for step in self.walk() if not step.is_group and step.kind not in STEPS)
+        return next(map(STEPS.why_missing, missing), None)
 
 
 def _duration(text: str | None) -> timedelta | None:

@@ -6,9 +6,11 @@ from functools import cache
 from synapse.formats import durations
 from workflows.definition import fields
 from workflows.definition.fields import Schema
-from workflows.definition.kinds import STEPS, StepKind
+from workflows.definition.kinds import GROUP, STEPS, StepKind
 
 MOST_STEPS = 100
+DEEPEST_GROUP = 3
+MOST_AT_ONCE = 50
 LONGEST_RETRY_FOR = timedelta(days=7)
 
 _APPROVER = fields.text("An approver's email address.", pattern=r"^\s*[^@\s{},;]+@[^@\s{},;]+\s*$")
@@ -21,6 +23,13 @@ _RETRY_FOR = fields.text(
     "How long to keep trying a service that is down or turns calls away, such as 30m or 6h: "
     f"from 0s to {durations.spell(LONGEST_RETRY_FOR)}.",
     format="time-to-retry",
+)
+_POLL = fields.mapping(
+    "Read again until the result is ready, such as {until: result.count > 0, every: 10m, timeout: 3h}.",
+    ("until",),
+    until=fields.typed(["string", "boolean"], "An expression, which sees what was read as result.", minLength=1),
+    every=fields.duration("The time between two reads"),
+    timeout=fields.duration("How long to keep reading"),
 )
 
 
@@ -42,7 +51,13 @@ def _body(kind: StepKind) -> Schema:
     return body
 
 
-def _step(kinds: dict[str, Schema]) -> Schema:
+def _step(kinds: dict[str, Schema], groups_around: int = 0) -> Schema:
+    if groups_around < DEEPEST_GROUP:
+        inner = _step(kinds, groups_around + 1)
+        group = fields.typed(
+            "array", "A group: its steps in order, each starting with “- id:”.", items=inner, minItems=1
+        )
+        kinds = {**kinds, GROUP: group | {"maxItems": MOST_STEPS}}
     return fields.mapping(
         f"A step has an id and one of: {', '.join(kinds)}.",
         ("id",),
@@ -56,6 +71,14 @@ def _step(kinds: dict[str, Schema]) -> Schema:
         key=fields.text("A template that names the work, so that a write is made once across runs."),
         approval=_APPROVAL,
         retry_for=_RETRY_FOR,
+        **{
+            "as": fields.text(
+                "Another name for item, such as order.", pattern=r"^[A-Za-z_][A-Za-z0-9_]*(?!\n)$", maxLength=64
+            )
+        },
+        max_concurrent=fields.count(1, MOST_AT_ONCE, "How many items are worked on at once."),
+        on_error={"description": "Whether a failure ends the run.", "enum": ["fail", "continue"]},
+        poll=_POLL,
         **kinds,
     ) | {"oneOf": [{"required": [kind]} for kind in kinds]}
 

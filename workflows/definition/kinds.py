@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from workflows.definition.document import Step
     from workflows.models import Connection, Tool
 
+GROUP = "steps"
+
 Found = Iterator[tuple[Path, str]]  # Each a place within a step's body, such as ("query",), and a sentence about it.
 
 
@@ -145,6 +147,16 @@ class MissingKind(StepKind):
         self.name = name
 
 
+class Group(StepKind):
+    """Describes a step that holds others. The engine runs it itself, so it is not in the registry."""
+
+    name = GROUP
+    output_may_come_from_model = False  # But for what its steps give.
+
+    def output_fields(self, step: Step) -> tuple[str, ...]:
+        return tuple(inner.id for inner in step.steps)
+
+
 class _StepRegistry(Registry[StepKind]):
     def _load(self, name: str) -> StepKind:
         kind = super()._load(name)
@@ -160,4 +172,6 @@ STEPS = _StepRegistry("step", StepKind, "steps")
 
 def step_kind_named(name: str) -> StepKind:
     """The kind of this name, or a `MissingKind`."""
+    if name == GROUP:
+        return Group()
     return STEPS[name] if name in STEPS else MissingKind(name)

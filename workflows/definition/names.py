@@ -1,6 +1,6 @@
 """Faults in a document's templates: their syntax, and names that will not be there when they run."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,18 +45,29 @@ def faults(document: Document) -> Iterator[Fault]:
 
 
 def _places(document: dict[str, Any]) -> Iterator[Place]:
-    earlier: dict[str, Step | None] = {}
-    for path, entry in outline.entries(document):
-        before = Place(path, earlier)
-        within = replace(before, names=(*EVERYWHERE, "item")) if "for_each" in entry else before
+    at_the_end = yield from _steps(Place((), {}), document)
+    yield from _expression(at_the_end, document, "activity")
+    yield from _templates(at_the_end, ("output",), document.get("output"))
+
+
+def _steps(around: Place, holder: dict[str, Any]) -> Generator[Place, None, Place]:
+    """The places in the steps of a document or a group. Returns what can be seen after the last."""
+    earlier = around.earlier
+    for path, entry in outline.within(holder, around.path):
+        before = replace(around, path=path, earlier=earlier)
+        within = replace(before, names=(*before.names, str(entry.get("as", "item")))) if "for_each" in entry else before
         yield from _expression(before, entry, "if")
         yield from _expression(before, entry, "for_each")
         yield from _templates(within, ("key",), entry.get("key"))
-        if step := outline.step(entry):
+        if isinstance(poll := entry.get("poll"), dict):
+            yield from _expression(
+                replace(within, path=(*path, "poll"), names=(*within.names, "result")), poll, "until"
+            )
+        if step := outline.step(entry, path):
             yield from _body(replace(within, path=(*path, step.kind)), step)
+        yield from _steps(within, entry)
         earlier = {**earlier, (name := str(entry.get("id"))): earlier.get(name, step)}
-    yield from _expression(Place((), earlier), document, "activity")
-    yield from _templates(Place((), earlier), ("output",), document.get("output"))
+    return replace(around, earlier=earlier)
 
 
 def _body(place: Place, step: Step) -> Iterator[Place]:

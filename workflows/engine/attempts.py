@@ -143,9 +143,9 @@ def after_failure(execution: "Execution", checkpoint: Checkpoint, error: Outboun
         return Suspend(Run.Wait.RETRY, until=following.at, detail=why_waiting(error))
     attempts.start_afresh()
     if not error.transient:
-        return StepFailed(error.message, code=error.code)
+        return StepFailed(error.message, code=error.code, status=error.status)
     why = f"(tried {checkpoint.failures} times)" if following.counts else OUT_OF_TIME
-    return StepFailed(f"{error.message} {why}", code=error.code)
+    return StepFailed(f"{error.message} {why}", code=error.code, status=error.status)
 
 
 def why_waiting(error: OutboundError) -> str:

@@ -6,6 +6,7 @@ that stalled past its lease changes nothing. Each SQL statement follows the code
 
 import json
 import logging
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from synapse.database import outages, space
 from workflows.engine import checkpoints, completions, suspects
 from workflows.engine.completions import WORKER, Completion
 from workflows.engine.interruptions import GiveWay, HandBack, LeaseLost, Suspend
+from workflows.engine.replay import HANDLED
 from workflows.models import Checkpoint, Run
 from workflows.models.runs import CRASHES_TO_SUSPECT
 from workflows.outages import lines
@@ -35,6 +37,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_CRASHES = CRASHES_TO_SUSPECT + 1
+MOST_THREADS = 50
 NOTICED_AFTER = timedelta(seconds=1)  # By then, any worker that has room has looked at the queue.
 
 
@@ -51,6 +54,9 @@ class Claim:
     should_give_way: Callable[["Claim"], bool] | None = None  # Set by a worker that shares its threads.
     has_progressed: bool = False  # Whether this turn has stored work that the next need not do again.
     _is_giving_way: bool = False
+    has_charged_abandoned: bool = False  # What earlier turns left reserved. Look and set it under `lock`.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _threads: int = 1  # At work on the run: more than one in a parallel loop.
 
     @property
     def turn_seconds(self) -> float:
@@ -63,8 +69,20 @@ class Claim:
 
     def rest(self, seconds: float) -> None:
         """Wait in this thread for a moment, which does not count as working time."""
-        self._began += seconds
+        with self.lock:
+            self._began += seconds / self._threads
         time.sleep(seconds)
+
+    def borrow_thread(self) -> bool:
+        """Whether one more thread may work on the run. Its loops share `MOST_THREADS`, however they nest."""
+        with self.lock:
+            is_free = self._threads < MOST_THREADS
+            self._threads += is_free
+            return is_free
+
+    def return_thread(self) -> None:
+        with self.lock:
+            self._threads -= 1
 
     def still_held(self) -> QuerySet[Run]:
         """The run's row, or no row if this worker has lost it."""
@@ -93,7 +111,7 @@ class Claim:
         """Store a checkpoint. Raises LeaseLost if this worker no longer holds the run."""
         self.stop_requested = self.keep(
             lambda: checkpoints.save(self.run, entry, worked_seconds=self.worked_seconds),
-            is_progress=entry.status == Checkpoint.Status.DONE,
+            is_progress=entry.status == Checkpoint.Status.DONE or HANDLED in entry.details,
         )
 
     def keep(self, store: Callable[[], T], *, is_progress: bool = False) -> T:
@@ -408,4 +426,4 @@ def _end_if_asked_to_stop(row: QuerySet[Run], stop_requested: str) -> bool:
 
 
 def _release(row: QuerySet[Run], status: Run.Status, runnable_at: datetime | None, **more: object) -> None:
-    row.update(status=status, runnable_at=runnable_at, lease_expires_at=None, calling=None, **more)
+    row.update(status=status, runnable_at=runnable_at, lease_expires_at=None, **more)

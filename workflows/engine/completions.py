@@ -25,7 +25,7 @@ WITH held AS MATERIALIZED (
     ) locked
 ), completed AS (
     UPDATE workflows_run run SET
-        status = 'completed', lease_expires_at = NULL, calling = NULL, finished_at = %(now)s,
+        status = 'completed', lease_expires_at = NULL, finished_at = %(now)s,
         (outcome, error_code, worked_seconds) = (SELECT outcome, code, worked FROM held WHERE held.id = run.id)
     WHERE id = ANY (ARRAY(SELECT id FROM held))
     RETURNING id, organization_id, outcome, error_code

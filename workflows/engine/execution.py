@@ -15,10 +15,10 @@ from synapse.errors import Conflict
 from synapse.formats import durations, storable
 from synapse.outbound import OutboundError
 from workflows.definition import Definition
-from workflows.engine import attempts
+from workflows.engine import attempts, turns
 from workflows.engine.claims import Claim
 from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.engine.replay import FINISHED, Replay
+from workflows.engine.replay import HANDLED, Replay, is_finished
 from workflows.models import Checkpoint, Version
 from workflows.templating import Constant, Scope, TemplateError
 
@@ -26,6 +26,11 @@ Context = Scope  # What templates see.
 
 # In the `details` of an unfinished loop, or read of many pages: its first so many items or pages have all finished.
 PARTS_DONE = "parts_done"
+TOTAL = "total"  # Beside it, how many items the loop has.
+
+MOST_CHECKPOINTS = 50_000  # In a run of a document with groups.
+
+Recover = Callable[[Checkpoint, StepFailed], Any]  # Gives the output to go on with, or None to let the failure stand.
 
 
 @lru_cache(maxsize=256)
@@ -84,28 +89,47 @@ class Execution:
             return Constant(key, lambda: checkpoint.output)
         return Constant.of(key, checkpoint.output)
 
-    def finished(self, name: str, kind: str, work: Callable[[Checkpoint], Any]) -> Checkpoint:
+    def finished(
+        self, name: str, kind: str, work: Callable[[Checkpoint], Any], *, recover: Recover | None = None
+    ) -> Checkpoint:
         """As `checkpoint`, but return the checkpoint, without loading its result."""
         checkpoint = self.checkpoints.get(name)
-        if checkpoint and checkpoint.status in FINISHED:
+        if checkpoint and is_finished(checkpoint):
             return checkpoint
+        turns.stop_if_halted()
         self.claim.stop_if_asked()
-        checkpoint = checkpoint or Checkpoint(run_id=self.run.pk, name=name, kind=kind, started_at=clock.now())
-        self.checkpoints.add(checkpoint)
+        checkpoint = checkpoint or self._new(name, kind)
         try:
             checkpoint.output = self._attempt(checkpoint, work)
         except Suspend:
             self._save(checkpoint, Checkpoint.Status.WAITING)
             raise
         except StepFailed as failure:
-            checkpoint.details.pop(PARTS_DONE, None)
-            checkpoint.error = failure.message
+            checkpoint.error, checkpoint.output = failure.message, recover and recover(checkpoint, failure)
+            if checkpoint.output is not None:
+                checkpoint.details[HANDLED] = True
             self._save(checkpoint, Checkpoint.Status.FAILED)
-            raise
+            if checkpoint.output is None:
+                raise
+            return checkpoint
         checkpoint.error = ""
-        checkpoint.details.pop(PARTS_DONE, None)
         self.checkpoints.note_doubt(checkpoint)
         self._save(checkpoint, Checkpoint.Status.SKIPPED if checkpoint.status == "skipped" else Checkpoint.Status.DONE)
+        return checkpoint
+
+    def save_progress(self, checkpoint: Checkpoint) -> None:
+        """Store a checkpoint whose work is still going on. It shows as waiting."""
+        checkpoint.error = ""
+        self._save(checkpoint, Checkpoint.Status.WAITING)
+
+    def _new(self, name: str, kind: str) -> Checkpoint:
+        if self.definition.has_groups and self.checkpoints.count_new() > MOST_CHECKPOINTS:
+            message = (
+                f"The run has reached its limit of {MOST_CHECKPOINTS:,} steps, items and pages. Give it fewer items."
+            )
+            raise StepFailed(message, code="too_many_checkpoints")
+        checkpoint = Checkpoint(run_id=self.run.pk, name=name, kind=kind, started_at=clock.now())
+        self.checkpoints.add(checkpoint)
         return checkpoint
 
     def release_database(self) -> None:
@@ -131,6 +155,9 @@ class Execution:
 
     def _save(self, checkpoint: Checkpoint, status: Checkpoint.Status) -> None:
         checkpoint.status = status
+        if status != Checkpoint.Status.WAITING:
+            checkpoint.details.pop(PARTS_DONE, None)
+            checkpoint.details.pop(TOTAL, None)
         checkpoint.error = storable.text(checkpoint.error)
         checkpoint.finished_at = None if status == Checkpoint.Status.WAITING else clock.now()
         if self._can_wait_for_the_end(checkpoint):
@@ -151,4 +178,4 @@ def failure_from(error: OutboundError | TemplateError | ValidationError | Confli
         return StepFailed(str(error), code="template_error")
     if isinstance(error, ValidationError):
         return StepFailed(" ".join(error.messages), code="invalid")
-    return StepFailed(error.message, code=error.code)
+    return StepFailed(error.message, code=error.code, status=error.status if isinstance(error, OutboundError) else None)

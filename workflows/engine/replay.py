@@ -1,12 +1,14 @@
 """A run's checkpoints as one worker's turn knows them. A resumed run loads only those that it asks for."""
 
 import re
+import threading
 from collections.abc import Iterable
 
 from synapse.formats import exact
 from workflows.models import Checkpoint, Run
 
 FINISHED = (Checkpoint.Status.DONE, Checkpoint.Status.SKIPPED)
+HANDLED = "handled"  # In the `details` of a failed checkpoint that the run went on after.
 
 SMALL_OUTPUT_BYTES = 8192  # A larger output is loaded only when it is read.
 READ_AHEAD = 50  # Asking for "item-7" also asks for the items that follow it.
@@ -17,12 +19,19 @@ _IN_DOUBT = "numbers_in_doubt"  # In `details`: the output was put together from
 _NUMBERED = re.compile(r"(.+/\w+-)(\d+)")
 
 
+def is_finished(checkpoint: Checkpoint) -> bool:
+    """Whether a replay passes over it. A failure that was handled is final, and any other is tried again by a retry."""
+    return checkpoint.status in FINISHED or bool(checkpoint.details.get(HANDLED))
+
+
 class Replay:
     """Finds checkpoints by name, so that the cost of a turn does not depend on how many the run has."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
         self._known: dict[str, Checkpoint | None] = {}  # None: it is not stored.
+        self._count: int | None = None
+        self._counting = threading.Lock()
         self.has_unmarked = False  # Whether one that was loaded does not say which of its strings are exact numbers.
 
     def get(self, name: str) -> Checkpoint | None:
@@ -42,6 +51,23 @@ class Replay:
     def any_stored(self, *, besides: Iterable[str] = ()) -> bool:
         """Whether an earlier turn left a checkpoint."""
         return self._run.attempt > 1 and Checkpoint.objects.filter(run=self._run).exclude(name__in=besides).exists()
+
+    def count_new(self) -> int:
+        """Count one more checkpoint, and return how many the run then has."""
+        with self._counting:
+            if self._count is None:
+                self._count = Checkpoint.objects.filter(run=self._run).count() if self._run.attempt > 1 else 0
+            self._count += 1
+            return self._count
+
+    def any_handled(self, *, in_earlier_turns: bool) -> bool:
+        """Whether the run has gone on after a failure. Earlier turns cost a query, so ask only if they may have."""
+        if any(each and each.details.get(HANDLED) for each in self._known.values()):
+            return True
+        if not in_earlier_turns or self._run.attempt == 1:
+            return False
+        failed = Checkpoint.objects.filter(run=self._run, status=Checkpoint.Status.FAILED)
+        return any(details.get(HANDLED) for details in failed.values_list("details", flat=True))
 
     def note_doubt(self, checkpoint: Checkpoint) -> None:
         """Mark an output that holds the numbers of unmarked checkpoints, since a later turn will not load those."""

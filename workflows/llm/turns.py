@@ -14,6 +14,7 @@ from ledger.models import Reservation, Scope
 from ledger.pricing import Prices, Usage
 from synapse import clock
 from synapse.outbound import Endpoint, OutboundError
+from workflows.engine.claims import Claim
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.llm import answers, fallback, list_prices
@@ -137,8 +138,7 @@ def _reserve(
     """Reserve the most that a request can cost. Raises StepFailed if it is denied, and Suspend if a budget is busy."""
     run, user, tenant = execution.run, execution.end_user, execution.tenant
     execution.claim.confirm()  # A worker that has lost the run, or been told to stop it, spends nothing more.
-    if run.attempt > 1:
-        entries.charge_abandoned(run.pk)
+    _charge_abandoned(execution.claim)
     subjects = {
         Scope.COST_CENTER: user and user.cost_center_id,
         Scope.TENANT: tenant and tenant.pk,
@@ -161,6 +161,14 @@ def _reserve(
         # The longer it has waited the less often it asks, so a crowd of waiting runs costs the workers little.
         pause = min(0.5 + (clock.now() - checkpoint.started_at).total_seconds() / 4, LONGEST_BUDGET_PAUSE_SECONDS)
         raise Suspend(Run.Wait.BUDGET, until=clock.now() + timedelta(seconds=pause * random.uniform(0.5, 1))) from None
+
+
+def _charge_abandoned(claim: Claim) -> None:
+    """Once, before this claim's first reservation: after that, an open one may be another thread's."""
+    with claim.lock:
+        if claim.run.attempt > 1 and not claim.has_charged_abandoned:
+            entries.charge_abandoned(claim.run.pk)
+            claim.has_charged_abandoned = True
 
 
 def charge(reservation: Reservation, usage: Usage | None) -> int:

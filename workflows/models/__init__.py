@@ -2,7 +2,7 @@
 
 from workflows.models.connections import Connection, Credential, LanguageModel, Scope, Tool
 from workflows.models.content import Blob, Hold
-from workflows.models.gates import Gate
+from workflows.models.gates import Gate, Place
 from workflows.models.knowledge import Document, Memory
 from workflows.models.probes import Probe
 from workflows.models.runs import Checkpoint, Run, RunPayload
@@ -21,6 +21,7 @@ __all__ = [
     "Hold",
     "LanguageModel",
     "Memory",
+    "Place",
     "Probe",
     "Run",
     "RunPayload",

@@ -51,3 +51,16 @@ class Gate(Owned):
     @property
     def is_being_probed(self) -> bool:
         return self.paused_since is not None and self.resumed_at is not None
+
+
+class Place(models.Model):
+    """One call that is under way through a connection with `max_concurrent_calls`."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="+")
+    run_id = models.UUIDField()
+    attempt = models.IntegerField()
+
+    is_bookkeeping = True
+
+    def __str__(self) -> str:
+        return f"Place {self.pk}"

@@ -97,7 +97,7 @@ class Run(models.Model):
     crashes = models.SmallIntegerField(db_default=0)
     cleared = models.BooleanField(db_default=False)  # Since its last crash, it has made progress alone in a worker.
     lease_expires_at = models.DateTimeField(null=True)
-    calling = models.BigIntegerField(null=True)  # The id of the connection whose limit of calls it counts against.
+    calling = models.BigIntegerField(null=True)  # Only workers of 0.1.0 use it, during an upgrade. See `Place`.
     worked_seconds = models.FloatField(db_default=0)
     purged = models.BooleanField(db_default=False)  # Retention or an erasure has removed its content.
     watched_attempt = models.IntegerField(db_default=-1)  # The attempt whose ending the watchdog last saw.

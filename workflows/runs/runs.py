@@ -131,7 +131,6 @@ def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, er
         stop_requested="",
         runnable_at=None,
         lease_expires_at=None,
-        calling=None,
         finished_at=now,
     )
     if status != Run.Status.COMPLETED:
@@ -213,6 +212,8 @@ def wake(run_id: UUID, waiting_for: Run.Wait, *, now: datetime) -> None:
 
 def wake_all(run_ids: Collection[UUID], waiting_for: Run.Wait, *, now: datetime) -> None:
     """As `wake`, for many runs at once."""
-    waiting = Run.objects.filter(pk__in=run_ids, status=Run.Status.WAITING, waiting_for=waiting_for)
+    # A parallel loop that waits for both a delivery and an approval shows the delivery.
+    also = [Run.Wait.DELIVERY] if waiting_for == Run.Wait.APPROVAL else []
+    waiting = Run.objects.filter(pk__in=run_ids, status=Run.Status.WAITING, waiting_for__in=[waiting_for, *also])
     if woken := waiting.update(status=Run.Status.QUEUED, waiting_for="", runnable_at=now):
         hints.send_after_commit(woken)

@@ -11,23 +11,23 @@ from workflows import templating
 from workflows.definition import Step
 from workflows.engine.execution import Context, Execution, failure_from
 from workflows.engine.interruptions import StepFailed
-from workflows.templating import TemplateError, remembering, values
+from workflows.templating import Scope, TemplateError, remembering, values
 
-MAX_ITEMS = 1000
+MAX_ITEMS = 10_000
 _NAMING_FIELDS = ("id", "key", "number", "name", "title", "email")
 
 
 class _Turns(Sequence[Context]):
     """The context of each item, made when it is asked for."""
 
-    def __init__(self, context: Context, items: Sequence[Any]) -> None:
-        self._context, self._items = context, items
+    def __init__(self, context: Context, name: str, items: Sequence[Any]) -> None:
+        self._context, self.name, self._items = context, name, items
 
     def __len__(self) -> int:
         return len(self._items)
 
     def __getitem__(self, index: Any) -> Any:
-        return templating.for_turn(self._context, item=self._items[index])
+        return templating.for_turn(self._context, **{self.name: self._items[index]})
 
 
 def evaluated(execution: Execution, expression: str, context: Context) -> Any:
@@ -37,18 +37,30 @@ def evaluated(execution: Execution, expression: str, context: Context) -> Any:
     return remembering.evaluate(expression, context, owner=str(execution.run.pk))
 
 
-def contexts(execution: Execution, step: Step, context: Context) -> Sequence[Context]:
-    """What the step's templates see, for each time that it runs."""
+def decided(execution: Execution, name: str, expression: str, context: Context) -> Any:
+    """As `evaluated`, but no replay changes the answer: if it could change, it is stored as the checkpoint `name`.
+
+    All else that an expression can read is fixed for the run.
+    """
+    reads = {each.partition(".")[0] for each in templating.expression_references(expression)}
+    if not (reads & {"tenant", "user"} or "random" in expression):
+        return evaluated(execution, expression, context)
+    stored = execution.finished(name, "decision", lambda _: {"value": templating.evaluate(expression, context)})
+    return evaluated(execution, "stored.value", Scope({"stored": execution.constant(stored)}))
+
+
+def contexts(execution: Execution, step: Step, context: Context, name: str = "") -> Sequence[Context]:
+    """What the step's templates see, for each time that it runs. `name` is that of its checkpoint."""
     if step.for_each is None:
         return [context]
-    items = evaluated(execution, step.for_each, context)
+    items = decided(execution, f"{name or step.id}/(items)", step.for_each, context)
     if items is None:  # What a skipped step gives.
         return []
     if not isinstance(items, list | remembering.EncodedList):
         raise StepFailed("for_each must give a list.", code="invalid")
     if len(items) > MAX_ITEMS:
         raise StepFailed(f"for_each gave {len(items):,} items, and takes at most {MAX_ITEMS:,}.", code="too_many_items")
-    return _Turns(context, items)
+    return _Turns(context, step.item_name, items)
 
 
 @contextmanager
@@ -60,13 +72,16 @@ def named(step: Step, contexts: Sequence[Context], index: int) -> Iterator[None]
         if step.for_each is None or (isinstance(error, OutboundError) and error.transient):
             raise
         failure = error if isinstance(error, StepFailed) else failure_from(error)
-        message = f"{name(contexts, index)}: {failure.message}"
-        raise StepFailed(message, code=failure.code, outcome=failure.outcome) from error
+        failure.within(name(contexts, index))
+        if failure is error:
+            raise
+        raise failure from error
 
 
 def name(contexts: Sequence[Context], index: int) -> str:
     """Such as "Item 2 of 3 (id 1042)"."""
-    label = _label(contexts[index]["item"]) if index < len(contexts) else ""
+    item_name = contexts.name if isinstance(contexts, _Turns) else "item"
+    label = _label(contexts[index][item_name]) if index < len(contexts) else ""
     return f"Item {index + 1} of {len(contexts)}" + (f" ({label})" if label else "")
 
 

@@ -1,4 +1,4 @@
-"""Runs a step of any kind, with what every step may have: `if`, `for_each`, `key` and `approval`."""
+"""Runs a step of any kind, with what may stand beside the kind: `if`, `for_each`, `on_error`, `poll` and the rest."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,53 +6,111 @@ from typing import Any, cast
 
 from synapse.formats import exact
 from workflows.definition import Step
-from workflows.engine.execution import PARTS_DONE, Context, Execution
+from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
+from workflows.engine.replay import is_finished
 from workflows.models import Checkpoint
-from workflows.steps import items, unmarked, writing
+from workflows.steps import handling, items, loops, polling, together, unmarked, writing
 from workflows.steps.base import ReadStep, WriteStep, rendered
-from workflows.templating import Constant
+from workflows.templating import Constant, Scope
+from workflows.templating.scopes import bound_in
 from workflows.writes import approvals
+
+
+def run_all(execution: Execution, steps: Sequence[Step], context: Context, *, prefix: str = "") -> None:
+    """Run steps in order, adding each one's output to the context's `steps`. A failure names its step."""
+    for step in steps:
+        try:
+            context["steps"][step.id] = run(execution, step, context, prefix=prefix)
+        except StepFailed as failure:
+            failure.within(f'Step "{step.id}"', step=step.id)
+            raise
 
 
 def run(execution: Execution, step: Step, context: Context, *, prefix: str = "") -> Constant:
     """Run a step and return its output. One that has already finished answers from its checkpoint."""
-    checkpoint = execution.finished(prefix + step.id, step.kind, partial(_work, execution, step, context))
+    # In a loop, `on_error` is about each item.
+    recover = partial(_recover, execution, step, context) if step.for_each is None else None
+    name = prefix + step.id
+    checkpoint = execution.finished(name, step.kind, partial(_work, execution, step, context), recover=recover)
     output = execution.constant(checkpoint)
     if execution.checkpoints.has_unmarked and step.kind in unmarked.KINDS:
-        settled = unmarked.settled(execution, step, output.value, partial(items.contexts, execution, step, context))
+        contexts = partial(items.contexts, execution, step, context, name)
+        settled = unmarked.settled(execution, step, output.value, contexts)
         return Constant.of(f"{output.key} {execution.run.attempt}", settled)  # Another turn may find out more.
     return output
 
 
 def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint) -> Any:
     resumed = step.writes and writing.send_prepared(execution, step, checkpoint, cast(WriteStep, step.handler))
-    if step.condition is not None and not exact.is_true(items.evaluated(execution, step.condition, context)):
+    condition = (
+        True if step.condition is None else items.decided(execution, f"{checkpoint.name}/(if)", step.condition, context)
+    )
+    if not exact.is_true(condition):
         checkpoint.status = Checkpoint.Status.SKIPPED
-        return dict.fromkeys(step.output_fields)
-    contexts = items.contexts(execution, step, context)
+        return handling.nothing_from(step)
+    contexts = items.contexts(execution, step, context, checkpoint.name)
     if step.writes:
         outputs = writing.run(execution, step, checkpoint, contexts, cast(WriteStep, step.handler), resumed=resumed)
-        return outputs[0] if step.for_each is None else {"items": outputs, "count": len(outputs)}
+        outputs = [_with_no_error(step, each) for each in outputs]
+        return outputs[0] if step.for_each is None else loops.of_turns(step, outputs)
     if step.approval and not _calls_tools_that_write(execution, step):
         _ask_first(execution, step, checkpoint, contexts)
     if step.for_each is None:
-        return _read(execution, step, context, checkpoint)
-    return _read_each(execution, step, checkpoint, contexts)
+        return _once(execution, step, context, checkpoint)
+    work, recover = partial(_once, execution, step), partial(_recover, execution, step)
+    loop = loops.Loop(execution, step, checkpoint, contexts, work, recover)
+    loop.begin()
+    (together.play if step.max_concurrent > 1 else loops.in_order)(loop)
+    return loop.output()
 
 
-def _read_each(execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context]) -> Any:
-    """Run a loop from where it had come to. The outputs of earlier turns are loaded only once it has ended."""
+def _once(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint) -> Any:
+    """Run a group or a step that only reads, or one turn of it."""
+    if step.is_group:
+        own = context | {"steps": Scope(bound_in(context["steps"]))}
+        execution.checkpoints.load(f"{checkpoint.name}/{inner.id}" for inner in step.steps)
+        run_all(execution, step.steps, own, prefix=f"{checkpoint.name}/")
+        output = _item_of(step, context) | {inner.id: own["steps"][inner.id] for inner in step.steps}
+    elif step.poll:
+        output = polling.run(execution, step.poll, checkpoint, context, partial(_read, execution, step, context))
+    else:
+        output = _read(execution, step, context, checkpoint)
+    return _with_no_error(step, output)
 
-    def name(index: int) -> str:
-        return f"{checkpoint.name}/item-{index + 1}"
 
-    for index in range(checkpoint.details.get(PARTS_DONE, 0), len(contexts)):
-        with items.named(step, contexts, index):
-            execution.finished(name(index), step.kind, partial(_read, execution, step, contexts[index]))
-        checkpoint.details[PARTS_DONE] = index + 1
-    outputs = [execution.checkpoints[name(index)].output for index in range(len(contexts))]
-    return {"items": outputs, "count": len(outputs)}
+def _item_of(step: Step, context: Context) -> dict[str, Any]:
+    """What a turn of a group holds beside its steps' outputs."""
+    return {step.item_name: context[step.item_name]} if step.is_group and step.for_each is not None else {}
+
+
+def _with_no_error(step: Step, output: Any) -> Any:
+    has_error = step.on_error == "continue" or (step.for_each is not None and step.turns_have_errors)
+    return output | {"error": output.get("error")} if has_error else output
+
+
+def _recover(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint, failure: StepFailed) -> Any:
+    """The output of a failed step or turn that the run goes on after. None if it does not."""
+    if not handling.handles(execution, step, checkpoint, failure, is_turn=step.for_each is not None):
+        return None
+    return (
+        _item_of(step, context)
+        | _so_far(execution, step, checkpoint.name)
+        | {"error": handling.error_of(step, failure)}
+    )
+
+
+def _so_far(execution: Execution, step: Step, name: str) -> dict[str, Any]:
+    """What a failed step or turn has to give: nulls, but for the steps of a group that finished."""
+    output = dict.fromkeys(step.handler.output_fields(step))
+    for inner in step.steps:
+        checkpoint = execution.checkpoints.get(f"{name}/{inner.id}")
+        output[inner.id] = handling.nothing_from(inner)
+        if checkpoint and is_finished(checkpoint):
+            output[inner.id] = checkpoint.output
+        elif checkpoint and inner.is_group and inner.for_each is None:
+            output[inner.id] |= _so_far(execution, inner, checkpoint.name)
+    return output
 
 
 def _read(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint) -> Any:

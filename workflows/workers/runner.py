@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from django import db
 from django.core.exceptions import ValidationError
@@ -10,12 +11,13 @@ from django.core.exceptions import ValidationError
 from synapse.database import outages
 from synapse.formats import storable
 from workflows import templating
+from workflows.definition import Step
 from workflows.engine import claims
 from workflows.engine.claims import Claim
 from workflows.engine.completions import Completion
 from workflows.engine.execution import Context, Execution, failure_from
 from workflows.engine.interruptions import GiveWay, HandBack, LeaseLost, StepFailed, Suspend
-from workflows.models import Checkpoint, Run, Tool
+from workflows.models import Run, Tool
 from workflows.runs import identity
 from workflows.steps import running
 from workflows.steps.agents.kinds import workflow as workflow_tool
@@ -97,12 +99,7 @@ def _play_steps(execution: Execution) -> Completion:
     except ValidationError as error:
         raise StepFailed(" ".join(error.messages), code="identity_missing") from error
     definition, context = execution.definition, contexts.build(execution)
-    for step in definition.steps:
-        try:
-            context["steps"][step.id] = running.run(execution, step, context)
-        except StepFailed as failure:
-            message = f'Step "{step.id}": {failure.message}'
-            raise StepFailed(message, code=failure.code, outcome=failure.outcome) from failure
+    running.run_all(execution, definition.steps, context)
     try:
         return _completion(execution, context)
     except Exception:
@@ -114,18 +111,34 @@ def _play_steps(execution: Execution) -> Completion:
 def _completion(execution: Execution, context: Context) -> Completion:
     definition = execution.definition
     output = templating.render(definition.output, context)
+    if execution.checkpoints.any_handled(in_earlier_turns=_may_handle_failures(execution)):
+        return Completion(Run.Outcome.PARTIAL, output, "steps_failed", execution.last_step)
     if not _had_nothing_to_send(execution, context):
         return Completion(Run.Outcome.OK, output, last_step=execution.last_step)
     saw_activity = definition.activity and templating.holds(definition.activity, context)
     return Completion(Run.Outcome.EMPTY, output, "empty_despite_activity" if saw_activity else "", execution.last_step)
 
 
+def _may_handle_failures(execution: Execution) -> bool:
+    uses_a_workflow = any(tool["kind"] == Tool.Kind.WORKFLOW for tool in execution.version.tools.values())
+    return uses_a_workflow or any(step.turns_have_errors for step in execution.definition.walk())
+
+
 def _had_nothing_to_send(execution: Execution, context: Context) -> bool:
-    delivers = [step.id for step in execution.definition.walk() if step.handler.sends_messages]
-    return bool(delivers) and all(
-        execution.checkpoints[name].status == Checkpoint.Status.SKIPPED or not context["steps"][name]["count"]
-        for name in delivers
-    )
+    delivering = [step for step in execution.definition.steps if _delivers(step)]
+    return bool(delivering) and not any(_sent_any(step, context["steps"][step.id]) for step in delivering)
+
+
+def _delivers(step: Step) -> bool:
+    return any(each.handler.sends_messages for each in step.walk())
+
+
+def _sent_any(step: Step, output: dict[str, Any]) -> bool:
+    """Of a step that delivers, or holds one that does. A skipped one's fields are null."""
+    if not step.is_group:
+        return bool(output["count"])
+    turns = [output] if step.for_each is None else output["items"] or ()
+    return any(_sent_any(inner, turn[inner.id]) for inner in step.steps if _delivers(inner) for turn in turns)
 
 
 def _fail(claim: Claim, failure: StepFailed) -> None:

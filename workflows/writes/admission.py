@@ -126,7 +126,7 @@ class Admission:
             work.begin_waiting(caller.gives_up_at)
             if not caller.may_probe:  # Out of the line, whose first run must be one that can probe.
                 until = min(until, work.may_probe_at(self.failures) or until)
-                return Held(Run.Wait.RETRY, until=until, detail=detail)
+                return Held(Run.Wait.RETRY, until=until, detail=detail, is_crowded=True)
             if caller.gives_up_at > now:
                 until = caller.gives_up_at
             elif gate.paused_since:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 from django import db
+from django.db.models import Exists, OuterRef
 
 from synapse import clock
 from synapse.outbound import Endpoint, OutboundError, kinds
@@ -15,7 +16,7 @@ from workflows.connections import connections
 from workflows.engine import attempts
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.models import Connection, Run, Scope
+from workflows.models import Connection, Place, Run, Scope
 from workflows.outages.routes import Route
 from workflows.writes.admission import Admission
 
@@ -89,8 +90,8 @@ def admitted(
         afterwards.callback(_at_best, call.admission.withdraw)
         call.admission.wait_for_turn()
         if connection.max_concurrent_calls:
-            _take_place(execution, connection, connection.max_concurrent_calls)
-            afterwards.callback(_at_best, partial(execution.claim.still_held().update, calling=None))
+            place = _take_place(execution, connection, connection.max_concurrent_calls)
+            afterwards.callback(_at_best, place.delete)
         execution.release_database()
         try:
             yield call
@@ -116,10 +117,14 @@ def named(error: OutboundError, connection: Connection) -> OutboundError:
     return error
 
 
-def _take_place(execution: Execution, connection: Connection, places: int) -> None:
-    # Places are counted from running runs, so a dead worker's place is free again when its lease ends.
+def _take_place(execution: Execution, connection: Connection, places: int) -> Place:
+    # A place counts only while the claim that took it lasts, so a dead worker's is free again when its lease ends.
     with execution.claim.fenced():
         Connection.objects.select_for_update(no_key=True).get(pk=connection.pk)
-        if Run.objects.filter(status=Run.Status.RUNNING, calling=connection.pk).count() >= places:
-            raise Suspend(Run.Wait.CONNECTION, until=clock.now() + timedelta(seconds=random.uniform(0.2, 1)))
-        execution.claim.still_held().update(calling=connection.pk)
+        taken = Place.objects.filter(connection=connection)
+        if taken.count() >= places:
+            is_held = Run.objects.filter(pk=OuterRef("run_id"), attempt=OuterRef("attempt"), status=Run.Status.RUNNING)
+            if taken.filter(Exists(is_held)).count() >= places:
+                raise Suspend(Run.Wait.CONNECTION, until=clock.now() + timedelta(seconds=random.uniform(0.2, 1)))
+            taken.filter(~Exists(is_held)).delete()
+        return Place.objects.create(connection=connection, run_id=execution.run.pk, attempt=execution.run.attempt)

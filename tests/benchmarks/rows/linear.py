@@ -39,16 +39,17 @@ STEPS = {"plain loop": {**EACH, "set": {"place": PLACE, "text": "{{ item.text }}
 # A rival takes the connection's one place after each call, and leaves it once the loop has had to wait. The wait is
 # then cut short, which costs the worker the same and spares the benchmark hours.
 CONTEND = """
-CREATE FUNCTION contend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    IF NEW.status = 'waiting' THEN
-        UPDATE workflows_run SET calling = NULL WHERE id = '{rival}';
-        NEW.runnable_at = now();
-    ELSIF OLD.calling IS NOT NULL AND NEW.calling IS NULL THEN
-        UPDATE workflows_run SET calling = OLD.calling WHERE id = '{rival}';
-    END IF;
+CREATE FUNCTION leave() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    DELETE FROM workflows_place WHERE run_id = '{rival}';
+    NEW.runnable_at = now();
     RETURN NEW;
 END $$;
-CREATE TRIGGER contend BEFORE UPDATE ON workflows_run FOR EACH ROW WHEN (NEW.id <> '{rival}') EXECUTE FUNCTION contend()
+CREATE TRIGGER leave BEFORE UPDATE ON workflows_run FOR EACH ROW WHEN (NEW.status = 'waiting') EXECUTE FUNCTION leave();
+CREATE FUNCTION take() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO workflows_place (connection_id, run_id, attempt) VALUES (OLD.connection_id, '{rival}', 0);
+    RETURN OLD;
+END $$;
+CREATE TRIGGER take AFTER DELETE ON workflows_place FOR EACH ROW WHEN (OLD.run_id <> '{rival}') EXECUTE FUNCTION take()
 """
 
 

@@ -7,7 +7,7 @@ from synapse.accounts.actors import Actor
 from tests.support.ticking import make_version
 from tests.support.workflows import state, work
 from workflows.engine import claims
-from workflows.models import Connection, Run
+from workflows.models import Connection, Place, Run
 from workflows.runs import runs, starting, traces
 from workflows.workers import runner
 
@@ -72,7 +72,7 @@ def test_a_connection_at_its_cap_makes_the_next_call_wait(publish, start, helpde
     version = publish("steps: [{id: look, http: {connection: helpdesk, path: /}}]")
     start(version)
     [busy] = claims.claim(1)
-    busy.still_held().update(calling=helpdesk.pk)
+    Place.objects.create(connection=helpdesk, run_id=busy.run.pk, attempt=busy.run.attempt)
     second = start(version)
     work()
     assert (state(second), http_server.requests) == (("waiting", "connection"), [])
