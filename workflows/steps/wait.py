@@ -2,12 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 
 from synapse import clock
-from synapse.formats import durations
+from synapse.formats import durations, zones
 from workflows import templating
 from workflows.definition import Step, fields
 from workflows.definition.kinds import Found
@@ -59,7 +58,7 @@ def _end(execution: Execution, body: dict[str, Any]) -> datetime:
     until = _time(body["until"])
     if until.tzinfo is None:
         zone = (execution.tenant and execution.tenant.timezone) or execution.run.organization.timezone
-        until = until.replace(tzinfo=ZoneInfo(zone))
+        until = until.replace(tzinfo=zones.load(zone))
     if until - now > LONGEST:
         raise StepFailed(f"“until” is {until:%Y-%m-%d}. {_TOO_LONG}", code="invalid")
     return max(until, now - LONGEST * 100)  # A time that stands for "long ago" may not fit in UTC.

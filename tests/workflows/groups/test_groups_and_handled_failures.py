@@ -116,15 +116,18 @@ def test_a_delivery_in_doubt_is_never_handled(ran, helpdesk, http_server):
 
 
 def test_a_condition_and_a_list_are_decided_once(ran, organization, clock):
-    tenant = Tenant.objects.create(organization=organization, key="t", attributes={"on": True, "list": [1, 2]})
+    tenant = Tenant.objects.create(organization=organization, key="t", attributes={"open": True, "list": [1, 2]})
     document = """
         scope: tenant
         steps:
-          - {id: each, if: "tenant.attributes['on']", for_each: tenant.attributes.list, steps: [{id: pause, wait: {for: 1h}}]}
+          - id: each
+            if: tenant.attributes.open
+            for_each: tenant.attributes.list
+            steps: [{id: pause, wait: {for: 1h}}]
         output: "{{ steps.each.items | map(attribute='item') | list }}"
     """
     run = ran(document, tenant=tenant)
-    Tenant.objects.update(attributes={"on": False, "list": [9]})
+    Tenant.objects.update(attributes={"open": False, "list": [9]})
     work_through_retries(clock)
     assert output(run) == [1, 2]
 
