@@ -246,6 +246,10 @@ NAMES: dict[str, dict[str, str | Renamed]] = {
     },
     "workflows.connectors.model": {"probe": "workflows.connections.model.kind:ModelProvider().probe"},
     "workflows.templating": {"Finding": "workflows.templating:Inspection"},
+    "workflows.templating.pool": {
+        "Helper": "workflows.templating.pool:helpers.start",
+        "PATIENCE_SECONDS": "synapse.process.helpers:PATIENCE_SECONDS",
+    },
     "workflows.templating.rendering": {"Finding": "workflows.templating.rendering:Inspection"},
     "workflows.definition": {"SCHEMA": "workflows.definition.grammar:schema()"},
     "workflows.definition.grammar": {

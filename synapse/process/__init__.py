@@ -1,1 +1,1 @@
-"""What a process needs in order to start and keep running: its home folder, keys, logging, Redis URL and timer."""
+"""What a process needs in order to start and keep running: home folder, keys, logging, Redis URL, timer and helpers."""

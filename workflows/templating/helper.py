@@ -1,15 +1,12 @@
 """The process in which templates run. It answers requests on a pipe until the pipe closes or a limit kills it."""
 
-import contextlib
 import json
-import resource
-import signal
-import sys
 from itertools import zip_longest
 from multiprocessing.connection import Connection
 from typing import Any
 
 from synapse.formats import exact
+from synapse.process import serving
 from workflows.templating import binary_replies, engine, keeping, limits, numbers, values
 from workflows.templating.errors import TemplateError
 
@@ -18,27 +15,18 @@ TOO_LARGE = f"The template's result is larger than {limits.RESULT_BYTES // limit
 
 
 def serve(pipe: Connection) -> None:
-    # A service manager signals every process at once, while the worker still has runs to finish.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
     _limit_memory(besides=0)
-    with contextlib.suppress(EOFError):
-        while True:
-            while keeping.kept.size and not pipe.poll(TIDY_SECONDS):
-                keeping.kept.trim()
-            request = pipe.recv_bytes()
-            # SIGPROF has no handler, so it ends the process even in the middle of native code.
-            signal.setitimer(signal.ITIMER_PROF, limits.CPU_SECONDS)
-            reply = answer(request)
-            signal.setitimer(signal.ITIMER_PROF, 0)
-            pipe.send_bytes(reply)
+    serving.serve(answer, cpu_seconds=limits.CPU_SECONDS, pipe=pipe, while_idle=_tidy)
+
+
+def _tidy(pipe: Connection) -> None:
+    while keeping.kept.size and not pipe.poll(TIDY_SECONDS):
+        keeping.kept.trim()
 
 
 def _limit_memory(*, besides: int) -> None:
     """Let a template use its whole allowance, and no more, whatever is kept for others."""
-    with contextlib.suppress(ValueError):  # macOS has no such limit, and a container may have set a lower one.
-        resource.setrlimit(resource.RLIMIT_AS, (limits.MEMORY_BYTES + besides, limits.MEMORY_BYTES + limits.KEPT_BYTES))
+    serving.limit_memory(limits.MEMORY_BYTES + besides, raisable_to=limits.MEMORY_BYTES + limits.KEPT_BYTES)
 
 
 def answer(request: bytes) -> bytes:
@@ -94,4 +82,4 @@ def _decoded(encoded: bytes) -> Any:
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
+    serve(serving.pipe_to_pool())

@@ -7,12 +7,13 @@ from django.db import connection as database
 
 from synapse import clock
 from synapse.formats import exact
+from synapse.process.helpers import Helper
 from tests.support.http import Reply
 from tests.support.workflows import approve_all, output, work
 from workflows.engine import replay
 from workflows.engine.interruptions import Suspend
 from workflows.models import Checkpoint, Run
-from workflows.templating import pool, remembering
+from workflows.templating import remembering
 from workflows.writes import calls, resuming, writes
 
 TEXT = "x" * 2000
@@ -62,8 +63,8 @@ def waits(monkeypatch):
 
 @pytest.fixture
 def cost_of_work(monkeypatch):
-    used, ask, loads = Counter(), pool.Helper.ask, exact.loads
-    monkeypatch.setattr(pool.Helper, "ask", lambda self, sent: used.update(to_helpers=len(sent)) or ask(self, sent))
+    used, ask, loads = Counter(), Helper.ask, exact.loads
+    monkeypatch.setattr(Helper, "ask", lambda self, sent: used.update(to_helpers=len(sent)) or ask(self, sent))
     monkeypatch.setattr(exact, "loads", lambda text, **more: used.update(decoded=len(text)) or loads(text, **more))
 
     def count(execute, *arguments):
