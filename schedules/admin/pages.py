@@ -122,8 +122,11 @@ def review_of(actor: Actor, schedule: Schedule) -> dict[str, Any]:
 def warnings_for(actor: Actor, schedule: Schedule) -> list[str]:
     if not readability.is_readable(schedule):
         return []
-    found = cautions.of(schedule, quoting=actor.may(Right.READ_CONTENT))
     version = schedule.version_to_run()
+    # Most writes wait for approval, so that is said at the review, and not for as long as the schedule runs.
+    writes = reach.writes(version, {}) if version and not schedule.enabled else []
+    asking = {write.step for write in writes if write.needs_approval}
+    found = cautions.of(schedule, quoting=actor.may(Right.READ_CONTENT), asking=asking)
     return [*(missing_plugins.warnings(version) if version else ()), *map(wording.with_labels, found)]
 
 

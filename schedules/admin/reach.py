@@ -1,6 +1,6 @@
 """What a version may write, and where, for the person who reviews a schedule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -14,18 +14,35 @@ class Write(NamedTuple):
     what: str
     where: str
     needs_approval: bool | None  # None for a step whose plug-in is missing, of which nothing is known.
+    step: str = ""  # Its id.
 
 
 def writes(version: Version, inputs: dict[str, Any]) -> list[Write]:
     rows = Connection.objects.filter(organization_id=version.organization_id, key__in=version.footprint["connections"])
     connections = {connection.key: connection for connection in rows}
-    steps = Definition.from_json(version.definition).walk()
-    return [write for step in steps for write in _writes_of(step, version.tools, connections, inputs)]
+    return [
+        write._replace(what=write.what + _for_each_item(loops if write.where else ()), step=step.id)
+        for step, loops in _in_loops(Definition.from_json(version.definition).steps)
+        for write in _writes_of(step, version.tools, connections, inputs)
+    ]
 
 
 def added_since(reviewed: Version | None, version: Version) -> str:
     """In words, what a version reaches that the one last reviewed did not."""
     return following.in_words(following.additions(reviewed, version))
+
+
+def _in_loops(steps: Sequence[Step], loops: tuple[str, ...] = ()) -> Iterator[tuple[Step, tuple[str, ...]]]:
+    """Each step but the groups, with the ids of the loops around it, the innermost first."""
+    for step in steps:
+        if step.is_group:
+            yield from _in_loops(step.steps, loops if step.for_each is None else (step.id, *loops))
+        else:
+            yield step, loops
+
+
+def _for_each_item(loops: tuple[str, ...]) -> str:
+    return "".join(f", for each item of “{loop}”" for loop in loops)
 
 
 def _writes_of(

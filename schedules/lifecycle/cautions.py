@@ -1,17 +1,22 @@
 """A schedule's `warnings`: what is allowed, and probably not what was meant."""
 
-from schedules.lifecycle import limits
+from collections.abc import Collection
+
+from schedules.lifecycle import holdups, limits
 from schedules.models import Schedule
 from schedules.reporting import fan_outs
 from schedules.timetables.faults import TimetableFault
 from synapse import clock
 
 
-def of(schedule: Schedule, *, quoting: bool) -> list[str]:
-    """Its warnings. With `quoting` they may hold content: tenants' attributes and parts of the workflow."""
+def of(schedule: Schedule, *, quoting: bool, asking: Collection[str] = ()) -> list[str]:
+    """Its warnings. With `quoting` they may hold content: tenants' attributes and parts of the workflow.
+
+    `asking` has the ids of steps that wait for approval because of a connection or a tool, if the caller knows them.
+    """
     audience = fan_outs.audience(schedule, quoting=quoting)
     try:
-        about_its_times = [*limits.warnings(schedule), *lateness(schedule)]
+        about_its_times = [*limits.warnings(schedule), *lateness(schedule), *holdups.warnings(schedule, asking=asking)]
     except TimetableFault as fault:
         about_its_times = [fault.message]
     return [*about_its_times, *(audience.warnings if audience else ())]

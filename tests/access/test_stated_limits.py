@@ -60,13 +60,14 @@ def test_a_workflow_of_too_many_steps_is_not_published(ours):
 @pytest.mark.parametrize(
     ("step", "count", "error"),
     [
-        ({"for_each": "inputs.all", "set": {"a": 1}}, 1001, "at most 1,000"),
+        ({"for_each": "inputs.all", "set": {"a": 1}}, 10_001, "at most 10,000"),
         ({"deliver": {"connection": "mail", "to": "{{ inputs.all }}", "subject": "s", "body": "b"}}, 501, "most 500"),
     ],
 )
 def test_a_step_past_a_limit_fails_and_names_it(publish, start, mail, step, count, error):
     inputs = {"type": "object", "properties": {"all": {"type": "array"}}}
-    run = start(publish({"inputs": inputs, "steps": [{"id": "many", **step}]}), inputs={"all": ADDRESSES[:count]})
+    listed = [f"p{n}@example.com" for n in range(count)]
+    run = start(publish({"inputs": inputs, "steps": [{"id": "many", **step}]}), inputs={"all": listed})
 
     work()
 

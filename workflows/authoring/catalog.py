@@ -5,10 +5,12 @@ from typing import Any
 
 from synapse.formats.documents import Document, Fault
 from synapse.outbound import kinds
-from workflows.definition import BUILT_IN_TOOLS, Definition, Step, outline
+from workflows import templating
+from workflows.definition import BUILT_IN_TOOLS, Definition, Step, origins, outline
 from workflows.definition.kinds import Found
 from workflows.definition.wording import suggestion
 from workflows.models import Connection, LanguageModel, Scope, Tool, Version, Workflow
+from workflows.writes.provenance import WEB
 
 
 class Catalog:
@@ -73,6 +75,17 @@ class Catalog:
             yield from ((path, message) for message in self._tool_faults(key, document))
             if key in self.tools:
                 yield from kind.tool_faults(step, self.tools[key])
+            yield from ((path, message) for message in self._faults_of_repeating(step, key))
+
+    def _faults_of_repeating(self, step: Step, key: str) -> Iterator[str]:
+        """What is wrong with calling this tool under the step's `poll` or `as`."""
+        tool = self.tools.get(key)
+        if step.poll and (not tool.read_only if tool else key == "remember"):
+            yield f"“poll” repeats a step, and the tool “{key}” writes. Poll with tools that only read."
+        if tool and step.for_each is not None and step.item_name != "item":
+            read = templating.references([tool.bound, tool.config])
+            if any(name.partition(".")[0] == "item" for name in read):
+                yield f"The tool “{key}” reads “item”, which this step calls “{step.item_name}”. Remove “as”."
 
     def _connection_faults(self, step: Step, key: str, document: dict[str, Any]) -> Found:
         needed = step.handler.connection_kind or ()
@@ -89,6 +102,13 @@ class Catalog:
         else:
             yield from ((("connection",), message) for message in self._access_faults(connection, document))
             yield from step.handler.connection_faults(step, connection)
+            yield from step.handler.model_say_faults(step, connection, self._shaped_by_a_model(step, document))
+
+    def _shaped_by_a_model(self, step: Step, document: dict[str, Any]) -> set[str]:
+        """The fields of a step's body in which a model or the web may have a say."""
+        web = {key for key, connection in self.connections.items() if connection.kind == WEB}
+        found = origins.of_fields(outline.tree(document), step)
+        return {name for name, each in found.items() if each.model or each.connections & web}
 
     def _model_faults(self, key: str, document: dict[str, Any]) -> Iterator[str]:
         model = self.models.get(key)

@@ -15,7 +15,7 @@ from workflows.definition.kinds import GROUP, STEPS, StepKind, step_kind_named
 LIST_OUTPUT = ("items", "count")
 READ_METHODS = ("GET", "HEAD")
 BUILT_IN_TOOLS = ("remember", "recall", "search_documents")
-_BESIDE_THE_KIND = ("id", "if", "for_each", "key", "approval", "retry_for", "as", "max_concurrent", "on_error", "poll")
+BESIDE_THE_KIND = ("id", "if", "for_each", "key", "approval", "retry_for", "as", "max_concurrent", "on_error", "poll")
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Step:
 
     @classmethod
     def from_json(cls, step: dict[str, Any]) -> Self:
-        kind = next(name for name in step if name not in _BESIDE_THE_KIND)
+        kind = next(name for name in step if name not in BESIDE_THE_KIND)
         return cls(
             id=step["id"],
             kind=kind,

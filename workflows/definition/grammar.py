@@ -12,6 +12,8 @@ MOST_STEPS = 100
 DEEPEST_GROUP = 3
 MOST_AT_ONCE = 50
 LONGEST_RETRY_FOR = timedelta(days=7)
+LONGEST_POLL = timedelta(days=366)
+MOST_POLLS = 20_000  # Each read is a checkpoint.
 
 _APPROVER = fields.text("An approver's email address.", pattern=r"^\s*[^@\s{},;]+@[^@\s{},;]+\s*$")
 _APPROVAL = fields.mapping(
@@ -51,13 +53,15 @@ def _body(kind: StepKind) -> Schema:
     return body
 
 
-def _step(kinds: dict[str, Schema], groups_around: int = 0) -> Schema:
-    if groups_around < DEEPEST_GROUP:
-        inner = _step(kinds, groups_around + 1)
-        group = fields.typed(
-            "array", "A group: its steps in order, each starting with “- id:”.", items=inner, minItems=1
-        )
-        kinds = {**kinds, GROUP: group | {"maxItems": MOST_STEPS}}
+def _step(kinds: dict[str, Schema]) -> Schema:
+    group = fields.typed(
+        "array",
+        f"A group: its steps in order, each starting with “- id:”. Groups go {DEEPEST_GROUP} levels deep.",
+        items={"$ref": "#/properties/steps/items"},
+        minItems=1,
+        maxItems=MOST_STEPS,
+    )
+    kinds = {**kinds, GROUP: group}
     return fields.mapping(
         f"A step has an id and one of: {', '.join(kinds)}.",
         ("id",),
@@ -73,7 +77,9 @@ def _step(kinds: dict[str, Schema], groups_around: int = 0) -> Schema:
         retry_for=_RETRY_FOR,
         **{
             "as": fields.text(
-                "Another name for item, such as order.", pattern=r"^[A-Za-z_][A-Za-z0-9_]*(?!\n)$", maxLength=64
+                "Another name for item, such as order: letters, digits and _.",
+                pattern=r"^[A-Za-z_][A-Za-z0-9_]*(?!\n)$",
+                maxLength=64,
             )
         },
         max_concurrent=fields.count(1, MOST_AT_ONCE, "How many items are worked on at once."),

@@ -48,6 +48,9 @@ class StepKind(Kind):
     expression_names: ClassVar[tuple[str, ...]] = ()
     """What those expressions see besides what every template does, such as "page". The kind supplies the values."""
 
+    item_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields whose templates see an `item` that the kind supplies, from a list in another field of the body."""
+
     def normalize(self, body: dict[str, Any]) -> dict[str, Any]:
         """The body as every other member gets it, for instance with a default filled in. Return a copy to change it."""
         return body
@@ -62,6 +65,9 @@ class StepKind(Kind):
 
     A recipient taken from such an output needs approval despite a waiver, unless the connection allows it.
     """
+
+    outputs_from_earlier_runs: ClassVar[tuple[str, ...]] = ()
+    """The fields of the output that hold what earlier runs stored. Like `previous`, they count as a model's."""
 
     def output_fields(self, step: Step) -> tuple[str, ...]:
         """The fields of this step's output, for a kind whose `outputs` depend on the body."""
@@ -96,6 +102,10 @@ class StepKind(Kind):
 
     def connection_faults(self, step: Step, connection: Connection) -> Found:
         """What is wrong with the body for this connection, which is known to be a `connection_kind`."""
+        yield from ()
+
+    def model_say_faults(self, step: Step, connection: Connection, shaped: set[str]) -> Found:
+        """As `connection_faults`, knowing the fields of the body in which a model or the web may have a say."""
         yield from ()
 
     def tool_faults(self, step: Step, tool: Tool) -> Found:

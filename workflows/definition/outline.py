@@ -6,12 +6,15 @@ from typing import Any
 
 from synapse.formats.documents import Path
 from workflows.definition import grammar
-from workflows.definition.document import Step
+from workflows.definition.document import Poll, Step
 from workflows.definition.kinds import GROUP, STEPS
 
 
 def entries(document: dict[str, Any]) -> list[tuple[Path, dict[str, Any]]]:
-    """Each step as it is written, with its path. It is to a draft what `Definition.walk` is to a version."""
+    """Each step as it is written, with its path. It is to a draft what `Definition.walk` is to a version.
+
+    Steps past the limits on their number and depth are left out. `nesting.faults` refuses a document that has any.
+    """
     return list(islice(_all_within(document, ()), grammar.MOST_STEPS))
 
 
@@ -36,16 +39,24 @@ def step(entry: dict[str, Any], path: Path = (GROUP, 0)) -> Step | None:
     kinds = [kind for kind in (*STEPS, GROUP) if kind in entry]
     if len(kinds) != 1 or not isinstance(body := entry[kinds[0]], list if kinds == [GROUP] else dict):
         return None
-    inner = (step(each, at) or Step(str(each.get("id")), "", {}) for at, each in within(entry, path))
+    poll = entry.get("poll")
     return Step(
         str(entry.get("id")),
         kinds[0],
         STEPS[kinds[0]].normalize(body) if isinstance(body, dict) else {},
+        condition=str(entry["if"]) if "if" in entry else None,
         for_each=str(entry["for_each"]) if "for_each" in entry else None,
+        key=str(entry["key"]) if "key" in entry else None,
         item_name=str(entry.get("as", "item")),
         on_error=str(entry.get("on_error", "fail")),
-        steps=tuple(inner),
+        poll=Poll(str(poll.get("until"))) if isinstance(poll, dict) else None,
+        steps=tree(entry, path),
     )
+
+
+def tree(holder: dict[str, Any], path: Path = ()) -> tuple[Step, ...]:
+    """The steps directly in a document or a group, each with its own. One whose kind is not clear has the kind ""."""
+    return tuple(step(entry, at) or Step(str(entry.get("id")), "", {}) for at, entry in within(holder, path))
 
 
 def steps(document: dict[str, Any]) -> list[tuple[Path, Step]]:

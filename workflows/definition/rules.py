@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.core.exceptions import ValidationError
+
+from synapse.formats import durations
 from synapse.formats.documents import Document, Fault
 from workflows import templating
-from workflows.definition import outline, schemas
+from workflows.definition import grammar, nesting, outline, schemas
+from workflows.definition.document import Poll, Step
 from workflows.definition.kinds import Found
 
 
 def faults(document: Document) -> Iterator[Fault]:
     value = document.value
-    found = [*_inputs(value.get("inputs")), *_fan_out(value), *_entries(value)]
+    found = [*_inputs(value.get("inputs")), *_fan_out(value), *_entries(value), *nesting.faults(value)]
     for path, step in outline.steps(value):
         found += [((*path, *within), message) for within, message in step.handler.faults(step)]
+        found += [((*path[:-1], *within), message) for within, message in _beside_the_kind(step)]
     return (document.fault(path, message) for path, message in found)
 
 
@@ -53,3 +58,30 @@ def _entries(document: dict[str, Any]) -> Found:
             yield (*path, "approval"), "A workflow cannot waive approval. Remove this; an admin can, on the connection."
         if isinstance(entry.get("for_each"), list) and templating.references(entry["for_each"]):
             yield (*path, "for_each"), 'Write a list of computed values as one expression: "[inputs.a, inputs.b]".'
+        if isinstance(poll := entry.get("poll"), dict):
+            yield from (((*path, "poll", name), message) for name, message in _poll_times(poll))
+
+
+def _beside_the_kind(step: Step) -> Found:
+    if step.poll and step.writes:
+        yield ("poll",), "“poll” repeats a step, and this one writes. Poll with a step that only reads, and then write."
+    if step.on_error == "continue" and not step.is_group and "error" in step.handler.output_fields(step):
+        message = "With “on_error: continue”, a step gives its failure as “error”. It cannot also give its own “error”."
+        yield (step.kind, "error"), f"{message} Rename that, or remove “on_error”."
+
+
+def _poll_times(poll: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    try:
+        every, timeout = (
+            durations.parse(str(poll[name])) if name in poll else getattr(Poll, name) for name in ("every", "timeout")
+        )
+    except ValidationError:  # That is a fault in the shape.
+        return
+    often, long = durations.spell(every), durations.spell(timeout)
+    if timeout > grammar.LONGEST_POLL:
+        yield "timeout", f"A step can poll for at most {grammar.LONGEST_POLL.days} days."
+    elif "every" in poll and every > timeout:
+        yield "every", f"It would give up after {long}, before {often} have passed. Give a longer “timeout”."
+    elif every and timeout // every > grammar.MOST_POLLS:
+        message = f"Every {often} for {long} is {timeout // every:,} reads, and a step can make {grammar.MOST_POLLS:,}."
+        yield "every", f"{message} Give a longer “every”, or a shorter “timeout”."

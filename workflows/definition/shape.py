@@ -12,7 +12,8 @@ from synapse.formats import durations
 from synapse.formats.documents import Document, Fault, Path
 from workflows import templating
 from workflows.definition import grammar
-from workflows.definition.kinds import STEPS
+from workflows.definition.document import BESIDE_THE_KIND
+from workflows.definition.kinds import GROUP, STEPS
 from workflows.definition.wording import suggestion
 
 _SORTS = {
@@ -40,6 +41,17 @@ _FAMILIAR = {
     "args": "arguments",
     "retry": "retry_for",
     "retries": "retry_for",
+    "do": "steps",
+    "then": "steps",
+    "group": "steps",
+    "parallel": "max_concurrent",
+    "concurrency": "max_concurrent",
+    "ignore_errors": "on_error",
+    "continue_on_error": "on_error",
+    "sleep": "wait",
+    "delay": "wait",
+    "assert": "check",
+    "interval": "every",
 }
 _PLUG_IN_KIND = re.compile(r"\w+\.[\w-]+")  # Such as acme.post_note.
 _FORMATS = jsonschema.FormatChecker([])
@@ -61,7 +73,7 @@ def faults(document: Document) -> Iterator[Fault]:
 
 def _explained(error: Any) -> Iterator[tuple[Path, str]]:
     path, value, schema = tuple(error.absolute_path), error.instance, error.schema
-    subject, is_step = _subject(path), len(path) == 2 and path[0] == "steps"
+    subject, is_step = _subject(path), _is_step(path)
     known = schema.get("properties", {})  # A plug-in's schema may lack any keyword.
     if error.validator == "additionalProperties":
         for name in value:
@@ -77,11 +89,11 @@ def _explained(error: Any) -> Iterator[tuple[Path, str]]:
                 yield path, f"{subject} needs “{name}”. {known.get(name, {}).get('description', '')}".rstrip()
     elif error.validator == "oneOf" and is_step:
         if isinstance(value, dict):
-            kinds = [kind for kind in STEPS if kind in value]
+            kinds = [kind for kind in (*STEPS, GROUP) if kind in value]
             if kinds:
                 yield path, f"{subject} has both “{kinds[0]}” and “{kinds[1]}”. Make them separate steps."
             elif set(value) <= set(known):  # Otherwise the unknown name is the misspelt kind.
-                yield path, f"{subject} does nothing. Give it one of: {', '.join(STEPS)}."
+                yield path, f"{subject} does nothing. Give it one of: {', '.join([*STEPS, GROUP])}."
     elif error.validator == "enum":
         yield (
             path,
@@ -96,15 +108,21 @@ def _subject(path: Path) -> str:
         return "The workflow"
     if isinstance(path[-1], str):
         return f"“{path[-1]}”"
-    return f"Step {path[-1] + 1}" if len(path) == 2 else f"Entry {path[-1] + 1} of “{path[-2]}”"
+    if _is_step(path):
+        return f"Step {path[-1] + 1}" + (" of this group" if path[2:] else "")
+    return f"Entry {path[-1] + 1} of “{path[-2]}”"
+
+
+def _is_step(path: Path) -> bool:
+    return bool(path) and len(path) % 2 == 0 and set(path[::2]) == {GROUP} and isinstance(path[-1], int)
 
 
 def _fix(name: str, path: Path, known: dict[str, Any]) -> str:
     if _FAMILIAR.get(name) in known:
         return f"Did you mean “{_FAMILIAR[name]}”?"
-    if len(path) == 2 and (kinds := [k for k, body in grammar.bodies().items() if name in body.get("properties", ())]):
+    if _is_step(path) and (kinds := [k for k, body in grammar.bodies().items() if name in body.get("properties", ())]):
         return f"Indent it under the step's kind ({', '.join(kinds)})."
-    if len(path) == 3 and name in ("if", "for_each", "approval", "key", "retry_for"):
+    if _is_step(path[:-1]) and name in BESIDE_THE_KIND and name != "id":
         return "It belongs beside the step's id: indent it less."
     if of_a_plug_in := [each for each in known if each.endswith(f".{name}")]:
         return f"Did you mean “{of_a_plug_in[0]}”?"

@@ -1,13 +1,19 @@
 """What a template's text says, found without running it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 # Every name a workflow's templates can be given.
 CONTEXT_NAMES = frozenset(
     {"inputs", "task", "window", "tenant", "user", "run", "steps", "previous", "item", "page", "arguments"}
+)
+# The template language's own words and functions, which cannot name a value.
+WORDS = frozenset(
+    {"and", "or", "not", "in", "is", "if", "elif", "else", "for", "recursive", "set", "with", "as"}
+    | {"true", "false", "none", "True", "False", "None", "null", "loop", "self", "super", "caller", "varargs", "kwargs"}
+    | {"range", "dict", "namespace", "cycler", "joiner", "debug"}
 )
 
 _OPENING = re.compile(r"\{[{%#]")
@@ -81,13 +87,15 @@ def templates_in(value: Any) -> Iterator[str]:
             yield from templates_in(part)
 
 
-def references(value: Any) -> set[str]:
+def references(value: Any, *, also: Collection[str] = ()) -> set[str]:
     """The dotted names that the templates in a JSON value read, such as `steps.digest.text`.
 
     A name stands for all that lies beneath it: `steps[inputs.which]` gives `steps`. The answer may name too much,
     never too little. The engine's own analysis is not used, since it misses names that are sliced or assigned to.
+    Of the names that `as` gives, it finds only those in `also`.
     """
-    return {name for source in templates_in(value) for tag in tags(source) for name in dotted_names(tag)}
+    roots = CONTEXT_NAMES.union(also)
+    return {".".join(path) for source in templates_in(value) for tag in tags(source) for path, _ in paths(tag, roots)}
 
 
 def expression_references(expression: str) -> set[str]:
@@ -95,9 +103,15 @@ def expression_references(expression: str) -> set[str]:
 
 
 def dotted_names(tag: Tag) -> Iterator[str]:
+    return (".".join(path) for path, _ in paths(tag, CONTEXT_NAMES))
+
+
+def paths(tag: Tag, roots: Collection[str]) -> Iterator[tuple[list[str], bool]]:
+    """Each path in a tag that starts at one of these names, and whether it is called, as `item.get(…)` is."""
     tokens = ("", *tag.tokens, "", "", "")
     for index, token in enumerate(tokens):
-        if token not in CONTEXT_NAMES or (tokens[index - 1] == "." and not tokens[index - 2].isdigit()):
+        is_no_variable = tokens[index - 1] == "|" or (tokens[index - 1] == "." and not tokens[index - 2].isdigit())
+        if token not in roots or is_no_variable:
             continue
         parts, at = [token], index + 1
         while True:
@@ -109,4 +123,4 @@ def dotted_names(tag: Tag) -> Iterator[str]:
                 at += 3
             else:
                 break
-        yield ".".join(parts)
+        yield parts, tokens[at] == "("

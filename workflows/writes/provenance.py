@@ -7,30 +7,30 @@ from collections.abc import Collection
 from synapse.channels.base import Channel
 from synapse.channels.email import recipients as email_recipients
 from synapse.outbound import kinds
-from workflows import templating
-from workflows.definition import Step
+from workflows.definition import Step, origins
 from workflows.engine.execution import Execution
 from workflows.models import Connection
-from workflows.templating import syntax
+
+WEB = "web"  # The kind of connection whose answers anyone may have written. They count as a model's.
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,255}\w")
 
 
 def model_shapes(execution: Execution, step: Step, templates: object) -> bool:
-    """Whether these templates of a step read anything that may have come from a model, by however many steps."""
-    # An earlier run's output may be a model's, and so may the inputs of a workflow that is used as a tool.
-    from_model = {"previous", "inputs"} if execution.is_nested else {"previous"}
-    for earlier in execution.definition.walk():
-        if earlier.id == step.id:
-            break
-        if earlier.handler.output_may_come_from_model or _reads(earlier, _sources(earlier, earlier.body), from_model):
-            from_model.add(f"steps.{earlier.id}")
-    return _reads(step, templates, from_model)
+    """Whether these templates of a step read anything that may have come from a model or the web, however far back."""
+    found = origins.of_templates(execution.definition.steps, step, templates)
+    # The inputs of a workflow that is used as a tool may be a model's.
+    if found.model or (found.inputs and execution.is_nested):
+        return True
+    if not found.connections:
+        return False
+    read = Connection.objects.filter(organization=execution.run.organization_id, key__in=found.connections)
+    return read.exclude(kind=WEB).count() < len(found.connections)  # One that is gone may have been of that kind.
 
 
 def model_shapes_fields(execution: Execution, step: Step, fields: Collection[str]) -> bool:
     """Like `model_shapes`, for the templates and expressions in these fields of the step's body."""
-    return bool(fields) and model_shapes(execution, step, _sources(step, fields))
+    return bool(fields) and model_shapes(execution, step, origins.sources(step, fields))
 
 
 def addresses_in(value: object) -> list[str]:
@@ -45,18 +45,3 @@ def is_allowed(connection: Connection, address: str) -> bool:
     if not _ADDRESS.fullmatch(address):  # "#everyone, ada@example.com" also ends in a domain.
         return address in connection.allowed_recipients
     return email_recipients.is_allowed(address, connection.allowed_recipients)
-
-
-def _sources(step: Step, fields: Collection[str]) -> list[object]:
-    """The values of these fields, with their expressions written as templates."""
-    expressions = [syntax.as_template(each) for path, each in step.expressions.items() if path[0] in fields]
-    return [*(step.body.get(name) for name in fields), *expressions]
-
-
-def _reads(step: Step, templates: object, sources: set[str]) -> bool:
-    names = templating.references(templates)
-    if step.for_each and any(name.partition(".")[0] == "item" for name in names):
-        names |= templating.expression_references(step.for_each)
-    return any(
-        f"{name}.".startswith(f"{source}.") or source.startswith(f"{name}.") for name in names for source in sources
-    )

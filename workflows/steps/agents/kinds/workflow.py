@@ -24,6 +24,7 @@ def inputs_read(execution: Execution, tool: dict[str, Any]) -> dict[str, Any]:
     document = version.definition
     conditions = [step[word] for _, step in outline.entries(document) for word in ("if", "for_each") if word in step]
     conditions += [each for _, step in outline.steps(document) for each in step.expressions.values()]
+    conditions += [step.poll.until for _, step in outline.steps(document) if step.poll]
     expressions = [syntax.as_template(each) for each in conditions if isinstance(each, str)]
     read = templating.references([document, expressions, version.tools])
     return {name.split(".")[1]: {} for name in sorted(read) if name.startswith("inputs.")}
