@@ -32,8 +32,9 @@ class Catalog:
 
     def faults(self, document: Document) -> Iterator[Fault]:
         if isinstance(document.value, dict):
+            shaped = self._shaped_by_a_model(document.value)
             for path, step in outline.steps(document.value):
-                for within, message in self._step_faults(step, document.value):
+                for within, message in self._step_faults(step, document.value, shaped.get(step.id, set())):
                     yield document.fault((*path, *within), message)
 
     def tools_of(self, definition: Definition) -> dict[str, dict[str, Any]]:
@@ -65,10 +66,10 @@ class Catalog:
         found = {"connections": connections, "models": models, "tools": tools, "writes": writes}
         return {name: sorted(keys) for name, keys in found.items()}
 
-    def _step_faults(self, step: Step, document: dict[str, Any]) -> Found:
+    def _step_faults(self, step: Step, document: dict[str, Any], shaped: set[str]) -> Found:
         kind = step.handler
         if step.connection is not None:
-            yield from self._connection_faults(step, step.connection, document)
+            yield from self._connection_faults(step, step.connection, document, shaped)
         for path, key in step.keys_in(kind.model_fields):
             yield from ((path, message) for message in self._model_faults(key, document))
         for path, key in step.keys_in(kind.tool_fields):
@@ -87,7 +88,7 @@ class Catalog:
             if any(name.partition(".")[0] == "item" for name in read):
                 yield f"The tool “{key}” reads “item”, which this step calls “{step.item_name}”. Remove “as”."
 
-    def _connection_faults(self, step: Step, key: str, document: dict[str, Any]) -> Found:
+    def _connection_faults(self, step: Step, key: str, document: dict[str, Any], shaped: set[str]) -> Found:
         needed = step.handler.connection_kind or ()
         fitting = [other.key for other in self.connections.values() if isinstance(kinds.of(other.kind), needed)]
         fix = suggestion(key, fitting, otherwise="An admin can add one under Connections.")
@@ -102,13 +103,15 @@ class Catalog:
         else:
             yield from ((("connection",), message) for message in self._access_faults(connection, document))
             yield from step.handler.connection_faults(step, connection)
-            yield from step.handler.model_say_faults(step, connection, self._shaped_by_a_model(step, document))
+            yield from step.handler.model_say_faults(step, connection, shaped)
 
-    def _shaped_by_a_model(self, step: Step, document: dict[str, Any]) -> set[str]:
-        """The fields of a step's body in which a model or the web may have a say."""
+    def _shaped_by_a_model(self, document: dict[str, Any]) -> dict[str, set[str]]:
+        """By each step's id, the fields of its body in which a model or the web may have a say."""
         web = {key for key, connection in self.connections.items() if connection.kind == WEB}
-        found = origins.of_fields(outline.tree(document), step)
-        return {name for name, each in found.items() if each.model or each.connections & web}
+        return {
+            step_id: {name for name, each in fields.items() if each.model or each.connections & web}
+            for step_id, fields in origins.of_fields(outline.tree(document)).items()
+        }
 
     def _model_faults(self, key: str, document: dict[str, Any]) -> Iterator[str]:
         model = self.models.get(key)

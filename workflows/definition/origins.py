@@ -54,14 +54,16 @@ _AT_THE_START = {"previous": _Value(_MODEL), "inputs": _Value(Origins(inputs=Tru
 
 def of_templates(steps: Sequence[Step], step: Step, templates: object) -> Origins:
     """The origins of what these templates read, where they stand in the body of one of a document's steps."""
-    scope = _scope_in(step, steps, _AT_THE_START)
+    scope = next((scope for each, scope in _scopes(steps, _AT_THE_START) if each.id == step.id), None)
     return _MODEL if scope is None else _read(templates, scope)
 
 
-def of_fields(steps: Sequence[Step], step: Step) -> dict[str, Origins]:
-    """The origins of each field of a step's body, by its templates and its expressions."""
-    scope = _scope_in(step, steps, _AT_THE_START)
-    return {name: _MODEL if scope is None else _read(sources(step, [name]), scope) for name in step.body}
+def of_fields(steps: Sequence[Step]) -> dict[str, dict[str, Origins]]:
+    """By the id of each of a document's steps, the origins of each field of its body."""
+    return {
+        step.id: {name: _read(sources(step, [name]), scope) for name in step.body}
+        for step, scope in _scopes(steps, _AT_THE_START)
+    }
 
 
 def sources(step: Step, fields: Collection[str]) -> list[object]:
@@ -70,13 +72,13 @@ def sources(step: Step, fields: Collection[str]) -> list[object]:
     return [*(step.body.get(name) for name in fields), *expressions]
 
 
-def _scope_in(wanted: Step, steps: Sequence[Step], scope: _Scope) -> _Scope | None:
+def _scopes(steps: Sequence[Step], scope: _Scope) -> Iterator[tuple[Step, _Scope]]:
+    """Each of these steps and of those within them, with what its body sees."""
     for step in steps:
-        if any(each.id == wanted.id for each in step.walk()):
-            within = _within(step, scope)
-            return within if step.id == wanted.id else _scope_in(wanted, step.steps, within)
+        within = _within(step, scope)
+        yield step, within
+        yield from _scopes(step.steps, within)
         scope = _after(step, _output(step, scope)[0], scope)
-    return None
 
 
 def _after(step: Step, output: _Value, scope: _Scope) -> _Scope:

@@ -49,7 +49,13 @@ def test_the_review_shows_a_write_in_a_loop_and_that_its_approvals_hold_up_the_s
     publish({"steps": [{"id": "each", "for_each": [1, 2], "steps": [send]}]}, "loop")
     workflow = Version.objects.get().workflow
     schedule = Schedule.objects.create(
-        organization=organization, key="loop", name="Loop", workflow=workflow, cron=DAILY, timezone="UTC"
+        organization=organization,
+        key="loop",
+        name="Loop",
+        workflow=workflow,
+        cron=DAILY,
+        timezone="UTC",
+        max_daily_runs=2,
     )
 
     page = unescape(admin_as("operator").get(f"/admin/schedules/schedule/{schedule.pk}/review/").text)

@@ -201,6 +201,21 @@ def test_a_tool_must_fit_how_its_step_repeats(organization, connect, beside, too
     assert [said in fault.message for fault in found] == ([True] if said else [])
 
 
+@pytest.mark.parametrize("name", ["id", "steps", "as", "for_each", "if", "key", "poll", "on_error", "set", "http"])
+def test_a_draft_with_any_value_in_an_inner_step_is_checked_without_a_crash(organization, name):
+    fill_catalog(organization)
+    valid = []
+    for value in (None, 7, "{{", "steps", [], [None, {}], {"until": {}, "every": None}):
+        for kind in ({"steps": [{"id": "c", "key": "k", "set": {}}]}, {"http": {"connection": "billing"}}):
+            inner = {"id": "b", "for_each": "inputs.a", **kind, name: value}
+            text = documents.dump({"steps": [{"id": "a", "steps": [inner]}], "output": "{{ steps.a.b.count }}"})
+            if not publishing.check(Workflow(organization=organization), text):
+                valid.append(value)
+
+    assert None not in valid
+    assert 7 not in valid
+
+
 def test_a_write_has_the_same_footprint_alone_with_a_list_and_in_a_loop(organization):
     fill_catalog(organization)
     send = {"id": "send", "deliver": {"connection": "mail", "to": "a@example.com", "body": "B"}}

@@ -49,7 +49,7 @@ def definition_with(to, *loops, earlier=EARLIER):
 
 def is_a_models(expression, *loops):
     definition, send = definition_with(f"{{{{ {expression} }}}}", *loops)
-    return origins.of_fields(definition.steps, send)["to"].model
+    return origins.of_fields(definition.steps)[send.id]["to"].model
 
 
 @pytest.mark.parametrize(
