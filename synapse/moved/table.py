@@ -273,7 +273,7 @@ NAMES: dict[str, dict[str, str | Renamed]] = {
     "workflows.steps.sql": {"run": Renamed("workflows.steps.sql:SqlStep().run", _ENTRY)},
     "workflows.steps.tool": {"run": Renamed("workflows.steps.tool:ToolStep().run", _ENTRY)},
     "workflows.writes": {
-        "key_for": Renamed("workflows.writes.writes:key_for", _ENTRY),
+        "key_for": Renamed("workflows.writes.keys:key_for", _ENTRY),
         "make": Renamed("workflows.writes.writes:make", _ENTRY),
     },
 }

@@ -11,7 +11,7 @@ from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Connection
 from workflows.steps import items
 from workflows.steps.base import WriteStep
-from workflows.writes import writes
+from workflows.writes import keys
 
 MAX_WRITES = 50_000
 MAX_SENT_BYTES = 10_000_000_000  # Counting a message once for each recipient.
@@ -39,7 +39,7 @@ def plan(
                 sent_bytes += sum(packer.size(packed[same]) * count for same, count in copies.items())
                 _check_total(len(planned) + len(of_item), sent_bytes, packer.stored_bytes)
                 for to, content in of_item:
-                    key = writes.key_for(execution, step, checkpoint, to, context, item=index)
+                    key = keys.key_for(execution, step, checkpoint, to, context, item=index)
                     planned.append({"item": index, "key": key, "to": to, "content": packed[id(content)]})
         return packer.pack(planned)
 

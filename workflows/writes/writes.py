@@ -9,10 +9,9 @@ from django.db.models import Q
 
 from synapse import clock
 from synapse.outbound import Endpoint
-from workflows import templating
 from workflows.content import packing
 from workflows.definition import Step
-from workflows.engine.execution import Context, Execution
+from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Connection, Delivery, Run, Withholding
 from workflows.models.packed import Reader
@@ -46,30 +45,6 @@ class Made(NamedTuple):
 
 
 Send = Callable[[Endpoint, Write, float], Any]
-
-
-def key_for(
-    execution: Execution, step: Step, checkpoint: Checkpoint, to: str, context: Context, *, item: int = 0
-) -> str:
-    """A write's delivery key: a hash of which work this is, never of its content. Keys are stored, so it is fixed."""
-    run, position, workflow_id = execution.run, [checkpoint.name, item], execution.run.workflow_id
-    work: list[Any]
-    if step.key is not None:
-        work = ["key", templating.render(step.key, context)]
-        if work[1] in (None, ""):
-            raise StepFailed("The step's key is empty.", code="invalid")
-        # The same work, whether its workflow runs by itself or as anyone's tool.
-        own_name, workflow_id = checkpoint.name.removeprefix(execution.prefix), execution.version.workflow_id
-        position = [own_name, item]
-        if any(name.partition(".")[0] == "item" for name in templating.references(step.key)):
-            # The key names the item, which may stand elsewhere in the next run's list.
-            position = [*(part for part in own_name.split("/") if not part.startswith("item-")), 0]
-    elif run.schedule_id and (run.local_date or run.intended_at):
-        work = [str(run.schedule_id), str(run.local_date or run.intended_at)]
-    else:
-        work = [str(run.root_id), str(run.local_date or "")]
-    who = [run.tenant_id, run.acts_as_id, to.lower()]
-    return approvals.hash_of([run.organization_id, workflow_id, position, who, work])
 
 
 def make(

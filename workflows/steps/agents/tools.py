@@ -15,7 +15,7 @@ from workflows.llm.messages import ToolDefinition
 from workflows.models import Checkpoint, Connection, Tool
 from workflows.models.packed import Reader
 from workflows.steps.agents import documents, memory
-from workflows.writes import approvals, calls, provenance, writes
+from workflows.writes import approvals, calls, keys, provenance, writes
 
 BUILT_IN: dict[str, tuple[ToolDefinition, Callable[..., Any]]] = {
     "remember": (memory.REMEMBER, memory.remember),
@@ -102,7 +102,7 @@ def call(
             with calls.through(execution, connection) as endpoint:
                 return send(endpoint, checkpoint.input, calls.read_timeout(execution), None)
         checkpoint.input = packing.pack(execution.run, checkpoint.input)
-        delivery_key = writes.key_for(execution, step, checkpoint, connection.key, context)
+        delivery_key = keys.key_for(execution, step, checkpoint, connection.key, context)
         [made] = writes.make(
             execution,
             step,
