@@ -10,7 +10,6 @@ from workflows.definition import BUILT_IN_TOOLS, Definition, Step, origins, outl
 from workflows.definition.kinds import Found
 from workflows.definition.wording import suggestion
 from workflows.models import Connection, LanguageModel, Scope, Tool, Version, Workflow
-from workflows.writes.provenance import WEB
 
 
 class Catalog:
@@ -32,7 +31,7 @@ class Catalog:
 
     def faults(self, document: Document) -> Iterator[Fault]:
         if isinstance(document.value, dict):
-            shaped = self._shaped_by_a_model(document.value)
+            shaped = _shaped_by_a_model(document.value)
             for path, step in outline.steps(document.value):
                 for within, message in self._step_faults(step, document.value, shaped.get(step.id, set())):
                     yield document.fault((*path, *within), message)
@@ -105,14 +104,6 @@ class Catalog:
             yield from step.handler.connection_faults(step, connection)
             yield from step.handler.model_say_faults(step, connection, shaped)
 
-    def _shaped_by_a_model(self, document: dict[str, Any]) -> dict[str, set[str]]:
-        """By each step's id, the fields of its body in which a model or the web may have a say."""
-        web = {key for key, connection in self.connections.items() if connection.kind == WEB}
-        return {
-            step_id: {name for name, each in fields.items() if each.model or each.connections & web}
-            for step_id, fields in origins.of_fields(outline.tree(document)).items()
-        }
-
     def _model_faults(self, key: str, document: dict[str, Any]) -> Iterator[str]:
         model = self.models.get(key)
         if model is None:
@@ -151,3 +142,9 @@ class Catalog:
         elif connection.scope != Scope.INTERNAL and document.get("scope") == Scope.INTERNAL:
             owner = connection.get_scope_display().lower()
             yield f"The connection “{connection}” has a credential for {owner}. Write “scope: {connection.scope}”."
+
+
+def _shaped_by_a_model(document: dict[str, Any]) -> dict[str, set[str]]:
+    """By each step's id, the fields of its body in which a model may have a say."""
+    by_step = origins.of_fields(outline.tree(document))
+    return {step_id: {name for name, each in fields.items() if each.model} for step_id, fields in by_step.items()}

@@ -105,7 +105,7 @@ class StepKind(Kind):
         yield from ()
 
     def model_say_faults(self, step: Step, connection: Connection, shaped: set[str]) -> Found:
-        """As `connection_faults`, knowing the fields of the body in which a model or the web may have a say."""
+        """As `connection_faults`, knowing the fields of the body in which a model may have a say."""
         yield from ()
 
     def tool_faults(self, step: Step, tool: Tool) -> Found:

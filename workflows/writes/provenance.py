@@ -11,7 +11,7 @@ from workflows.definition import Step, origins
 from workflows.engine.execution import Execution
 from workflows.models import Connection
 
-WEB = "web"  # The kind of connection whose answers anyone may have written. They count as a model's.
+_WEB = "web"  # The kind of connection whose answers anyone may have written. They count as a model's.
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,255}\w")
 
@@ -19,18 +19,28 @@ _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w.-]{1,255}\w")
 def model_shapes(execution: Execution, step: Step, templates: object) -> bool:
     """Whether these templates of a step read anything that may have come from a model or the web, however far back."""
     found = origins.of_templates(execution.definition.steps, step, templates)
-    # The inputs of a workflow that is used as a tool may be a model's.
-    if found.model or (found.inputs and execution.is_nested):
+    if _is_a_models(execution, found):
         return True
     if not found.connections:
         return False
     read = Connection.objects.filter(organization=execution.run.organization_id, key__in=found.connections)
-    return read.exclude(kind=WEB).count() < len(found.connections)  # One that is gone may have been of that kind.
+    return read.exclude(kind=_WEB).count() < len(found.connections)  # One that is gone may have been of that kind.
 
 
 def model_shapes_fields(execution: Execution, step: Step, fields: Collection[str]) -> bool:
     """Like `model_shapes`, for the templates and expressions in these fields of the step's body."""
     return bool(fields) and model_shapes(execution, step, origins.sources(step, fields))
+
+
+def model_itself_shapes_fields(execution: Execution, step: Step, fields: Collection[str]) -> bool:
+    """Like `model_shapes_fields`, but what the web returned does not count, as when a feed's links are followed."""
+    found = origins.of_templates(execution.definition.steps, step, origins.sources(step, fields))
+    return _is_a_models(execution, found)
+
+
+def _is_a_models(execution: Execution, found: origins.Origins) -> bool:
+    # The inputs of a workflow that is used as a tool may be a model's.
+    return found.model or (found.inputs and execution.is_nested)
 
 
 def addresses_in(value: object) -> list[str]:

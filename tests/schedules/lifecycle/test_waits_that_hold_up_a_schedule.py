@@ -41,22 +41,10 @@ def test_a_clock_change_does_not_make_a_day_too_short(monkeypatch):
     assert warnings(DAILY, [ASK]) == []
 
 
-def test_the_review_shows_a_write_in_a_loop_and_that_its_approvals_hold_up_the_schedule(
-    organization, admin_as, publish, connect, smtp_server
-):
-    connect("mail", "email", smtp_server.config)
+def test_the_review_shows_a_write_in_a_loop_and_that_its_approvals_hold_up_the_schedule(admin_as, publish, create):
     send = {"id": "send", "deliver": {"connection": "mail", "to": "ann@example.com", "body": "B"}}
-    publish({"steps": [{"id": "each", "for_each": [1, 2], "steps": [send]}]}, "loop")
-    workflow = Version.objects.get().workflow
-    schedule = Schedule.objects.create(
-        organization=organization,
-        key="loop",
-        name="Loop",
-        workflow=workflow,
-        cron=DAILY,
-        timezone="UTC",
-        max_daily_runs=2,
-    )
+    publish({"steps": [{"id": "each", "for_each": [1, 2], "steps": [send]}]}, "brief")
+    schedule = create()
 
     page = unescape(admin_as("operator").get(f"/admin/schedules/schedule/{schedule.pk}/review/").text)
 

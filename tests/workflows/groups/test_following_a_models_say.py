@@ -107,6 +107,7 @@ def test_what_the_web_or_a_connection_that_is_gone_gave_counts_as_a_models(organ
 
     execution = SimpleNamespace(definition=definition, is_nested=False, run=run)
     assert provenance.model_shapes_fields(execution, send, ["to"]) is expected
+    assert provenance.model_itself_shapes_fields(execution, send, ["to"]) is False
 
 
 def test_publishing_tells_a_kind_which_fields_a_model_may_shape(organization, connect, monkeypatch):
