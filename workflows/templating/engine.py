@@ -53,6 +53,8 @@ def _keep(value: Any) -> str:
 _TYPED = _environment(_keep)
 _TEXT = _environment(values.text)
 _HTML = _escaping(escapes.html_value)
+for _name, _filter in filters.IN_HTML.items():
+    _HTML.add_filter(_name, _filter)
 _PATH = _escaping(escapes.path_value)
 
 

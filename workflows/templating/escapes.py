@@ -8,8 +8,11 @@ from urllib.parse import quote, unquote
 from workflows.templating import syntax, values
 
 LINK_SCHEMES = {"http", "https", "mailto", "tel", "cid"}
+# Stands before the HTML that a filter has made, until `html_whole` has seen where it landed. No value can hold a "<".
+MARKUP_FOLLOWS = "<!--markup-->"
 
 _HTML_TAG = re.compile(r"""<[a-z](?:[^>"']|"[^"]*+"|'[^']*+')*+>""", re.IGNORECASE)
+_TAG_START = re.compile(r"<[a-z]", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""([\w:-]++)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
 _LINK_ATTRIBUTES = {"href", "xlink:href", "src", "action", "formaction", "background", "poster", "data"}
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*):")
@@ -37,6 +40,10 @@ def check_html_source(source: str) -> None:
 
 def html_whole(page: str) -> str:
     """Disarm links that would run code. Done on the whole page, since two values can make one link."""
+    *before_markup, rest = page.split(MARKUP_FOLLOWS)
+    if any(_TAG_START.search(_HTML_TAG.sub("", piece)) for piece in before_markup):
+        raise ValueError("as_markdown makes HTML, so it cannot stand inside a tag. Leave it out there")
+    page = "".join([*before_markup, rest])
     return _HTML_TAG.sub(lambda tag: _ATTRIBUTE.sub(_disarmed, tag[0]), page)
 
 

@@ -30,6 +30,7 @@ _STATEMENTS = {"if", "elif", "for", "set", "with", "do", "macro", "call"}
 # Filters of ours that take null, and so could not tell it from a misspelt name.
 _TAKE_NULL = {"csv", "tojson", "urlencode", "fromjson", "groupby", "dictsort"}
 _TAKE_NULL |= {"int", "float", "split", "lines", "pluralize", "striptags"}
+_TAKE_NULL |= {"regex_findall", "regex_replace", "as_markdown"}
 # Filters of ours that stand in for the engine's, to which a missing value is empty.
 _TAKE_MISSING = {"length", "truncate", "wordwrap", "indent"}
 # The engine's filters that take a list, or text as the list of its characters.

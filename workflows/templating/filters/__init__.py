@@ -9,7 +9,7 @@ import minijinja
 
 from synapse.formats import exact, exact_json
 from workflows.templating import numbers, values
-from workflows.templating.filters import adapted, dates, decimals, grouping, ordering, tables
+from workflows.templating.filters import adapted, dates, decimals, grouping, markdown, ordering, tables, texts
 
 
 def default(value: Any, fallback: Any = "", when_empty: bool = False) -> Any:
@@ -42,6 +42,7 @@ TESTS: dict[str, Callable[..., bool]] = {
     **ordering.TESTS,
     **adapted.TESTS,
 }
+IN_HTML: dict[str, Callable[..., Any]] = {"as_markdown": markdown.as_html}  # In place of those below.
 ALL: dict[str, Callable[..., Any]] = {
     **adapted.FILTERS,
     "abs": decimals.absolute,
@@ -49,6 +50,10 @@ ALL: dict[str, Callable[..., Any]] = {
     "groupby": grouping.grouped,
     "unique": grouping.unique,
     "fromjson": from_json,
+    "regex_findall": texts.regex_findall,
+    "regex_replace": texts.regex_replace,
+    "sha256": texts.sha256,
+    "as_markdown": markdown.as_it_is,
     "csv": tables.to_csv,
     "default": default,
     "tojson": values.to_json,

@@ -10,8 +10,13 @@ from synapse.formats import zones
 from workflows.templating.filters import moments
 
 
-def formatted(value: Any, format: str = "%Y-%m-%d", zone: str | None = None) -> str:
-    return _read(value, zone).strftime(format)
+def formatted(value: Any, format: str = "%Y-%m-%d", zone: str | None = None, locale: str | None = None) -> str:
+    moment = _read(value, zone)
+    if locale is not None:
+        from workflows.templating.filters import locales
+
+        format = locales.translated(format, moment, locale)
+    return moment.strftime(format)
 
 
 def in_zone(value: Any, zone: str) -> str:
