@@ -14,6 +14,7 @@ class WorkflowsConfig(plugins.App):
         "postgres": "workflows.connections.postgres.kind.Postgres",
         "mcp": "workflows.connections.mcp.kind.Mcp",
         "model": "workflows.connections.model.kind.ModelProvider",
+        "web": "workflows.connections.web.kind.Web",
     }
     steps = {
         "set": "workflows.steps.set.SetStep",

@@ -1,6 +1,7 @@
 """The form behind a connection's `config`, and the fields that several kinds share."""
 
 import re
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from django import forms
@@ -8,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_ipv46_address
 
 MAX_SECRET_CHARACTERS = 10_000
+MAX_ENTRIES = 1000
 
 _HOST_NAME = re.compile(r"\w[\w.-]*")
 
@@ -17,6 +19,9 @@ class ConfigForm(forms.Form):
 
     Settings are stored in the clear and shown to people, so a password or key is never a field.
     """
+
+    takes_secret: ClassVar[bool] = True
+    """Whether it has a secret at all. If not, the admin asks for none, and one that is given is refused."""
 
     secret_label: ClassVar[str] = "Secret"
     """What the admin calls the secret, such as "API key"."""
@@ -50,7 +55,11 @@ class ConfigForm(forms.Form):
             for name in given
             if name not in cls.base_fields
         ]
-        faults += [f"{name}: Give a single value." for name, value in given.items() if isinstance(value, dict | list)]
+        faults += [
+            f"{name}: Give a single value."
+            for name, value in given.items()
+            if isinstance(value, dict | list) and not isinstance(cls.base_fields.get(name), Entries)
+        ]
         form = cls(given)
         faults = faults or [f"{name}: {message}" for name, messages in form.errors.items() for message in messages]
         if faults:
@@ -66,6 +75,8 @@ class ConfigForm(forms.Form):
     def parse_secret(cls, secret: str) -> str:
         """The secret as it is stored. Raises ValidationError, which must not quote it."""
         secret = secret.strip()
+        if secret and not cls.takes_secret:
+            raise ValidationError("This kind of connection takes no secret.")
         if len(secret) > MAX_SECRET_CHARACTERS:
             raise ValidationError(f"A secret can be at most {MAX_SECRET_CHARACTERS:,} characters.")
         if not secret.isprintable():
@@ -96,6 +107,25 @@ class Choice(forms.ChoiceField):
 
     def to_python(self, value: Any) -> str:
         return str(value or "").strip().lower() or self.default
+
+
+class Entries(forms.Field):
+    """An optional list, which may also be typed with commas or spaces between. `tidy` checks and spells one entry."""
+
+    def __init__(self, tidy: Callable[[str], str], **options: Any) -> None:
+        super().__init__(required=False, **options)
+        self.tidy = tidy
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str] | None:
+        typed = re.split(r"[\s,;]+", value or "") if isinstance(value, str | None) else value
+        if not isinstance(typed, list) or not all(isinstance(each, str) and len(each) <= 500 for each in typed):
+            raise ValidationError("Give a list of texts, each of at most 500 characters.")
+        if len(typed) > MAX_ENTRIES:
+            raise ValidationError(f"This list can have at most {MAX_ENTRIES:,} entries.")
+        return list(dict.fromkeys(self.tidy(each.strip()) for each in typed if each.strip())) or None
 
 
 class Url(forms.CharField):

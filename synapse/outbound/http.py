@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -56,10 +56,12 @@ def request(
     json: Any = None,
     form: Mapping[str, str] | None = None,
     max_bytes: int = MAX_RESPONSE_BYTES,
+    check_address: Callable[[httpx2.URL], None] | None = None,
 ) -> httpx2.Response:
     """Send a request and read its whole reply, whatever the status. Only GET and HEAD follow redirects.
 
-    The body is one of `content`, `json` and `form`. Headers hold only ASCII.
+    The body is one of `content`, `json` and `form`. Headers hold only ASCII. `check_address` is called before the first
+    request and before each redirect is followed, and raises to refuse it.
     """
     try:
         all_headers = httpx2.Headers({"User-Agent": "Synapse", "Accept": "*/*", "Accept-Encoding": "gzip"})
@@ -68,7 +70,7 @@ def request(
     except (httpx2.InvalidURL, ValueError):
         message = "The request's address, headers or body hold a character that cannot be sent."
         raise OutboundError(message, code="invalid_request") from None
-    return asyncio.run(_follow(first, Deadline(timeout_seconds), max_bytes))
+    return asyncio.run(_follow(first, Deadline(timeout_seconds), max_bytes, check_address))
 
 
 def url_under(base: str, *parts: str) -> str:
@@ -154,8 +156,12 @@ def _bounded(seconds: float) -> float:
     return min(max(0.0, seconds), MAX_RETRY_AFTER_SECONDS)
 
 
-async def _follow(outgoing: httpx2.Request, deadline: Deadline, max_bytes: int) -> httpx2.Response:
+async def _follow(
+    outgoing: httpx2.Request, deadline: Deadline, max_bytes: int, check_address: Callable[[httpx2.URL], None] | None
+) -> httpx2.Response:
     for _ in range(MAX_REDIRECTS + 1):
+        if check_address:
+            check_address(outgoing.url)
         async with GuardedTransport(timeout_seconds=deadline.seconds_left, max_bytes=max_bytes) as transport:
             response = await transport.handle_async_request(outgoing)
             response.request = outgoing

@@ -62,6 +62,12 @@ class ConnectionKind(plugins.Kind):
     tools_can_write: ClassVar[bool] = False
     """Whether it takes tools that change something. If so, its page lists them."""
 
+    is_public: ClassVar[bool] = False
+    """Whether it reaches any number of hosts that are not the organization's, as `web` does.
+
+    A host that cannot be reached then pauses only its own calls, and a run waits for none unless it has `retry_for`.
+    """
+
     address_label: ClassVar[str] = "Address"
     """The heading under which an approver sees `address`."""
 

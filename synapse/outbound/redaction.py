@@ -19,6 +19,13 @@ class Redactor:
         spellings = {spelling for secret in secrets if len(secret) >= SHORTEST_SECRET for spelling in _spell(secret)}
         self._spellings = sorted(spellings, key=len, reverse=True)
 
+    def finds(self, text: str) -> bool:
+        return any(spelling in text for spelling in self._spellings)
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._spellings)
+
     def text(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)

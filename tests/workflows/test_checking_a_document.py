@@ -70,7 +70,6 @@ def test_the_published_schema_is_a_json_schema_that_accepts_the_digest():
         ("{{ tenant.key }}", "{{ item }}", 18, "for_each"),
         ("method: GET", "method: post", 25, "Only a GET can paginate"),
         ("method: GET", "method: '{{ task }}'", 22, "never a template"),
-        ("path: /tickets", "path: https://other.invalid/tickets", 23, "comes from the connection"),
         ("items: page.json", "items: pages.json", 25, "Did you mean “page”?"),
         ("    agent:", "    model:", 32, "to “agent”"),
         ("inputs.tone }}", "inputs.tones }}", 30, "Did you mean “tone”?"),

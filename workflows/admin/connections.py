@@ -134,7 +134,10 @@ class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
             name: plugin_kinds.label_of(name, field) for name, field in kinds.of(connection.kind).form().fields.items()
         }
         named = [(labels.get(name, name), connection.config.get(name)) for name in labels or connection.config]
-        return format_html_join("", "<div>{}: {}</div>", [(label, value) for label, value in named if value]) or "-"
+        lines = [
+            (label, ", ".join(map(str, value)) if isinstance(value, list) else value) for label, value in named if value
+        ]
+        return format_html_join("", "<div>{}: {}</div>", lines) or "-"
 
     # The form
 
@@ -157,6 +160,8 @@ class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
         if self.has_change_permission(request, obj):
             removal = ["remove_secret"] if obj and obj.encrypted_secret else []
             main = ["key", *connection_forms.setting_names(kind.name), "scope", "secret", *removal]
+            if not kind.form.takes_secret:
+                main.remove("secret")
         else:
             main = ["key", "settings", "scope", "sign_in"]
         parts = [(kind.title, main), ("Rules", _rule_fields(kind, is_saved=obj is not None))]

@@ -17,6 +17,7 @@ from workflows.models import Checkpoint, Connection
 from workflows.models.packed import ContentRemoved, Reader
 from workflows.steps import http
 from workflows.steps.base import WriteStep
+from workflows.steps.http import GIVES
 from workflows.steps.previews import Preview, as_json, by_field
 from workflows.writes import labels
 
@@ -118,7 +119,7 @@ def _kind_by_shape(content: dict[str, Any]) -> str:
     """The built-in kind that makes such content, for a write whose checkpoint is not saved yet, or no longer."""
     if len(content) == 1 and all(isinstance(body, dict) for body in content.values()):
         return next(iter(content))
-    return next((kind for kind, fields in _SHAPES.items() if fields == set(content) - _PREPARED), "")
+    return next((kind for kind, fields in _SHAPES.items() if fields == set(content) - _PREPARED - {GIVES}), "")
 
 
 def _tool_call(content: dict[str, Any]) -> Preview:

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from synapse.formats import durations
 from synapse.formats.documents import Path
+from workflows.definition import named_outputs
 from workflows.definition.kinds import GROUP, STEPS, StepKind, step_kind_named
 
 LIST_OUTPUT = ("items", "count")
@@ -104,6 +105,7 @@ class Step:
     on_error: str = "fail"
     poll: Poll | None = None
     steps: tuple["Step", ...] = ()  # A group's. Its body is empty.
+    named: frozenset[str] = frozenset()  # The fields of its output that the document reads. See `fields_on_request`.
 
     @classmethod
     def from_json(cls, step: dict[str, Any]) -> Self:
@@ -218,14 +220,15 @@ class Definition:
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Self:
+        steps, activity = tuple(map(Step.from_json, document["steps"])), _expression(document.get("activity"))
         return cls(
             description=document.get("description", ""),
             scope=document.get("scope", "tenant" if "fan_out" in document else "internal"),
             inputs_schema=document.get("inputs", {}),
             fan_out=FanOut.from_json(document["fan_out"]) if "fan_out" in document else None,
             limits=Limits.from_json(document.get("limits", {})),
-            steps=tuple(Step.from_json(step) for step in document["steps"]),
-            activity=_expression(document.get("activity")),
+            steps=named_outputs.noted(steps, activity, document.get("output")),
+            activity=activity,
             output=document.get("output"),
         )
 

@@ -73,6 +73,10 @@ class StepKind(Kind):
         """The fields of this step's output, for a kind whose `outputs` depend on the body."""
         return self.outputs
 
+    def fields_on_request(self, step: Step) -> tuple[str, ...]:
+        """Further fields that the output has only where the document names them. `step.named` says which it does."""
+        return ()
+
     # ---- What it uses. All of it is checked at publishing, and is in the version's footprint.
 
     connection_kind: ClassVar[type[ConnectionKind] | None] = None

@@ -183,7 +183,7 @@ def _wrong_output(step: Step | None, fields: list[str]) -> str | None:
     if step is None or not step.kind or not fields:
         return None
     name = fields[0]
-    if name in step.output_fields:
+    if name in step.output_fields or (step.for_each is None and name in step.handler.fields_on_request(step)):
         inner = next((each for each in step.steps if each.id == name and step.for_each is None), None)
         return _wrong_output(inner, fields[1:]) if inner else step.handler.why_empty(step, name)
     lacks = f"Step “{step.id}” gives no “{name}”."

@@ -3,9 +3,10 @@
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from synapse.outbound import kinds
 from workflows import scheduling
 from workflows.definition import Definition
-from workflows.models import Checkpoint
+from workflows.models import Checkpoint, Connection
 
 if TYPE_CHECKING:
     from workflows.engine.execution import Execution
@@ -22,7 +23,7 @@ def ends_at(execution: "Execution", checkpoint: Checkpoint, now: datetime) -> da
         return None
     if (given := _given(execution, checkpoint.name)) is not None:
         return now + given if given else None
-    if run.triggered_by != "schedule" or run.schedule_id is None:
+    if run.triggered_by != "schedule" or run.schedule_id is None or _reads_the_public_web(execution, checkpoint):
         return None
     # A schedule with `local_hour` ticks all day, but comes back to this tenant only tomorrow.
     planned = None if run.local_date else scheduling.scheduler().next_planned_time(run.schedule_id)
@@ -30,6 +31,14 @@ def ends_at(execution: "Execution", checkpoint: Checkpoint, now: datetime) -> da
         return now + DEFAULT
     end = min(now + DEFAULT, planned - BEFORE_THE_NEXT_RUN)
     return end if end > now + BEFORE_THE_NEXT_RUN else None
+
+
+def _reads_the_public_web(execution: "Execution", checkpoint: Checkpoint) -> bool:
+    """There, a host that is away may be gone for good."""
+    if checkpoint.kind != "http" or not isinstance(checkpoint.input, dict):
+        return False
+    used = Connection.objects.filter(organization=execution.run.organization_id, key=checkpoint.input.get("connection"))
+    return any(kinds.of(kind).is_public for kind in used.values_list("kind", flat=True))
 
 
 def _given(execution: "Execution", name: str) -> timedelta | None:

@@ -15,7 +15,7 @@ class Route:
 
     connection: Connection
     owner_id: int | None = None  # The tenant or end user whose own credential it carries.
-    part: str = ""  # Such as "model main".
+    part: str = ""  # Such as "model main" or "host example.com".
     costly: bool = False  # Whether a call that fails may still be billed, or leave a delivery in doubt.
 
     @property
@@ -31,7 +31,8 @@ class Route:
 
     def key_closed_by(self, error: OutboundError) -> str:
         """As narrow as the cause. Only a service that cannot be reached is paused for every credential and model."""
-        own_address = self.owner_id is not None and kinds.of(self.connection.kind).secret_decides_destination
+        kind = kinds.of(self.connection.kind)
+        own_address = kind.is_public or (self.owner_id is not None and kind.secret_decides_destination)
         return WHOLE_CONNECTION if error.turned_away == "connection" and not own_address else self.narrow_key
 
 

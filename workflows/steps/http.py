@@ -1,33 +1,41 @@
-"""The `http` step: call an API. It is a read or a write by its method."""
+"""The `http` step: call an API or the web. It is a write, unless it is a GET, a HEAD or a POST with `read`."""
 
-import re
+from collections.abc import Collection
 from typing import Any
 from uuid import uuid4
 
-from synapse.outbound import Endpoint
+from synapse.outbound import Endpoint, kinds
 from workflows import templating
 from workflows.connections.http import client as http
-from workflows.connections.http.kind import Http
+from workflows.connections.http.base import Request, SpeaksHttp
 from workflows.definition import Step, fields
 from workflows.definition.document import LIST_OUTPUT, READ_METHODS
 from workflows.definition.kinds import Found
+from workflows.engine import attempts
 from workflows.engine.execution import Context, Execution
+from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Connection
+from workflows.steps import fetching, http_checks
 from workflows.steps.base import ReadStep, WriteStep
-from workflows.steps.paging import Pages, Request
+from workflows.steps.paging import Pages
 from workflows.steps.previews import Preview, as_json
-from workflows.writes import calls
+from workflows.templating import syntax
+from workflows.writes import calls, provenance
 from workflows.writes.writes import Made, Write
 
 DEFAULT_MAX_PAGES = 20
+GIVES = "gives"  # In a write's content, if the document names its reply's headers or file: the fields that it names.
 
 
 class HttpStep(ReadStep, WriteStep):
     schema = fields.mapping(
-        "Call an HTTP API. Gives status, json and text; with paginate, items and count.",
+        "Call an HTTP API or read the web. Gives status, json, text, headers and file; with paginate, items and count.",
         ("connection",),
-        connection=fields.key("an HTTP connection"),
+        connection=fields.key("an HTTP or web connection"),
         **fields.HTTP_REQUEST,
+        read=fields.typed(
+            "boolean", "Whether this POST only reads. Its path must be among the connection's read_paths."
+        ),
         paginate=fields.mapping(
             "How to read every page.",
             ("items", "next"),
@@ -36,31 +44,39 @@ class HttpStep(ReadStep, WriteStep):
             max_pages=fields.count(1, 1000, "The step fails if there are more pages than this."),
         ),
     )
-    plain_fields = ("method",)
+    plain_fields = ("method", "read")
     expression_fields = ("paginate.items", "paginate.next")
     expression_names = ("page",)
     outputs = ("status", "json", "text")
     output_may_come_from_model = False
-    connection_kind = Http
+    connection_kind = SpeaksHttp
     sends_key = True
 
     def normalize(self, body: dict[str, Any]) -> dict[str, Any]:
         return {**body, "method": str(body.get("method", "GET")).upper()}
 
     def output_fields(self, step: Step) -> tuple[str, ...]:
-        return LIST_OUTPUT if "paginate" in step.body else self.outputs
+        named = (field for field in self.fields_on_request(step) if field in step.named)
+        return LIST_OUTPUT if "paginate" in step.body else (*self.outputs, *named)
+
+    def fields_on_request(self, step: Step) -> tuple[str, ...]:
+        return () if "paginate" in step.body else fetching.ON_REQUEST
 
     def faults(self, step: Step) -> Found:
-        body = step.body
-        if re.match(r"\s*(https?:)?//", str(body.get("path")), re.IGNORECASE):
-            yield ("path",), "The address comes from the connection. Give only what follows it, such as /tickets."
-        if "paginate" in body and body["method"] in ("POST", "PUT", "PATCH", "DELETE"):
-            yield ("paginate",), f"A {body['method']} is a write, which is sent once. Only a GET can paginate."
-        if "body" in body and not step.writes:
-            yield ("body",), f"A {body['method']} sends no body. Use “query”, or add “method: POST”."
+        return http_checks.faults(step)
+
+    def connection_faults(self, step: Step, connection: Connection) -> Found:
+        on_web = kinds.of(connection.kind).is_public
+        return (http_checks.web_faults if on_web else http_checks.api_faults)(step, connection)
+
+    def model_say_faults(self, step: Step, connection: Connection, shaped: set[str]) -> Found:
+        if kinds.of(connection.kind).is_public and not connection.config.get("allowed_hosts"):
+            for name in sorted(shaped.intersection(http_checks.WHAT_IS_ASKED))[:1]:
+                yield (name,), http_checks.needs_allowed_hosts(connection)
 
     def writes(self, step: Step) -> bool:
-        return step.body["method"] not in READ_METHODS
+        method = step.body["method"]
+        return method not in READ_METHODS and not (method == "POST" and step.body.get("read") is True)
 
     def write_in_footprint(self, step: Step) -> str:
         return f"sends a {step.body['method']}"
@@ -72,9 +88,13 @@ class HttpStep(ReadStep, WriteStep):
         return ()  # A request goes to the connection's own address.
 
     def run(self, execution: Execution, step: Step, checkpoint: Checkpoint, context: Context) -> Any:
-        connection, request = calls.connection_for(execution, step.body["connection"]), request_from(step.body, context)
+        connection = calls.connection_for(execution, step.body["connection"])
+        if kinds.of(connection.kind).is_public:
+            request = _request_to_the_web(execution, step, connection, context)
+        else:
+            request = request_from(step.body, context)
         if "paginate" not in step.body:
-            return _read(execution, connection, request, checkpoint)
+            return _read(execution, connection, request, checkpoint, step.named)
         checkpoint.input = {"connection": connection.key, **request}
         paginate = step.body["paginate"]
         if "item" in context:  # It may be large, and is the same for every page.
@@ -83,10 +103,23 @@ class HttpStep(ReadStep, WriteStep):
         return pages.read(request, checkpoint, paginate.get("max_pages", DEFAULT_MAX_PAGES))
 
     def plan(self, step: Step, connection: Connection, context: Context) -> list[tuple[str, dict[str, Any]]]:
-        return [(connection.key, request_from(step.body, context))]
+        if not kinds.of(connection.kind).steps_can_write:
+            raise StepFailed(http_checks.ONLY_GET, code="wrong_kind")
+        request = request_from(step.body, context)
+        if step.named.intersection(fetching.ON_REQUEST):
+            request[GIVES] = sorted(step.named.intersection(self.output_fields(step)))
+        return [(connection.key, request)]
 
     def send(self, endpoint: Endpoint, write: Write, timeout_seconds: float) -> Any:
-        return http.call(endpoint, **write.content, timeout_seconds=timeout_seconds, idempotency_key=write.key)
+        request = dict(write.content)
+        if not (named := request.pop(GIVES, None)):
+            return http.call(endpoint, **request, timeout_seconds=timeout_seconds, idempotency_key=write.key)
+        work, limit = attempts.current(), fetching.max_bytes(named)
+        assert work
+        reply = http.exchange(
+            endpoint, **request, timeout_seconds=timeout_seconds, idempotency_key=write.key, max_bytes=limit
+        )
+        return fetching.given(work.execution, reply, named)
 
     def output(self, made: list[Made]) -> Any:
         """There is no reply to a rehearsed write, or to one that a person said had arrived."""
@@ -103,11 +136,29 @@ def request_from(body: dict[str, Any], context: Context) -> Request:
     return {"method": body["method"], "path": path, **templating.render(parts, context)}
 
 
-def _read(execution: Execution, connection: Connection, request: Request, checkpoint: Checkpoint) -> dict[str, Any]:
+def _request_to_the_web(execution: Execution, step: Step, connection: Connection, context: Context) -> Request:
+    """As `request_from`, but a path that is exactly one expression stands as it is."""
+    if step.body["method"] != "GET":
+        raise StepFailed(http_checks.ONLY_GET, code="wrong_kind")
+    if not connection.config.get("allowed_hosts") and provenance.model_itself_shapes_fields(
+        execution, step, http_checks.WHAT_IS_ASKED
+    ):
+        raise StepFailed(http_checks.needs_allowed_hosts(connection), code="allowed_hosts_required")
+    path = step.body.get("path", "").strip()
+    if not syntax.is_one_expression(path):
+        return request_from({**step.body, "path": path}, context)
+    address = templating.render(path, context)
+    if not (address and isinstance(address, str)):
+        raise StepFailed(f"The path {path[:100]} gave no address. It must give one as text.", code="invalid_path")
+    return request_from({**step.body, "path": ""}, context) | {"path": address}
+
+
+def _read(
+    execution: Execution, connection: Connection, request: Request, checkpoint: Checkpoint, named: Collection[str] = ()
+) -> dict[str, Any]:
     """Make one request that changes nothing, and note it in the trace."""
     checkpoint.input = {"connection": connection.key, **request}
-    with calls.through(execution, connection) as endpoint:
-        return http.call(endpoint, **request, timeout_seconds=calls.read_timeout(execution))
+    return fetching.read(execution, connection, request, named)[0]
 
 
 def shown_parts(request: Request) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import dropwhile
 from typing import Any
 from urllib.parse import unquote_plus
@@ -13,18 +13,17 @@ import httpx2
 
 from synapse.outbound import OutboundError, links
 from workflows import templating
-from workflows.connections.http import client as http
+from workflows.connections.http.base import Request
 from workflows.engine.execution import PARTS_DONE, Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Connection
-from workflows.writes import approvals, calls
-
-Request = dict[str, Any]
+from workflows.steps import fetching
+from workflows.writes import approvals
 
 _PAGES_REPEAT = "They repeat: check the parameters' names in paginate.next, and that it gives null at the end."
 _PART = re.compile(r"\.\w+|\[[^\[\]]+\]")
 _FIELD = rf"page(?:{_PART.pattern})+"  # page.json.links["next"].href
-_CURSOR, _PARAMETERS = rf"(?P<cursor>{_FIELD})", r"(?P<parameters>\{[^{}]*\})"
+_CURSOR, _PARAMETERS = rf"(?P<cursor>{_FIELD})", r"(?P<parameters>\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})"
 # The two ways to write "these parameters, if there is a cursor".
 _IF_CURSOR = (
     re.compile(rf"{_CURSOR}\s+and\s+{_PARAMETERS}"),
@@ -44,6 +43,12 @@ class Pages:
     connection: Connection
     paginate: dict[str, Any]
     context: Context
+
+    @cached_property
+    def _named(self) -> set[str]:
+        """The fields of `page` that its two expressions read."""
+        names = {name for part in ("items", "next") for name in templating.expression_references(self.paginate[part])}
+        return {name.split(".")[1] if "." in name else "text" for name in names if name.partition(".")[0] == "page"}
 
     def read(self, request: Request, checkpoint: Checkpoint, max_pages: int) -> dict[str, Any]:
         """Follow `next` from the first request to the end, and return {items, count}."""
@@ -86,8 +91,7 @@ class Pages:
     def _read_page(self, request: Request, is_first: bool, from_zero: bool, checkpoint: Checkpoint) -> dict[str, Any]:
         checkpoint.input = {"connection": self.connection.key, **request}
         try:
-            with calls.through(self.execution, self.connection) as endpoint:
-                reply, url = http.exchange(endpoint, **request, timeout_seconds=calls.read_timeout(self.execution))
+            reply, url = fetching.read(self.execution, self.connection, request, self._named)
         except OutboundError as error:
             if from_zero and error.status in (400, 403, 404, 409, 410, 416, 422) and not error.transient:
                 return {"items": [], "next": None}
@@ -108,11 +112,14 @@ class Pages:
         expression = expression[2:-2].strip() if expression.startswith("{{") else expression
         cursor, parameters = _cursor_and_parameters(expression, context) or (None, "")
         following = None if parameters and cursor is None else _next(expression, context, url)
+        if request["method"] == "POST" and _holds_nothing(following):
+            following = None
         if not following and str(cursor) == "0":
             # To some APIs 0 is the end and to others a position. Only asking for that page tells which.
             return {"items": found, "next": templating.evaluate(parameters, context), "next_is_zero": True}
         if is_first and not following:  # Later, the expression has already been seen to find a page.
             _check_spelling(expression, page)
+        reply.pop("headers", None)  # They differ even where the pages repeat.
         return {"items": found, "next": following, "hash": approvals.hash_of([reply, following])}
 
 
@@ -124,6 +131,11 @@ def _next(expression: str, context: Context, url: str) -> Any:
     if isinstance(following, str) and following.startswith(("?", "./", "../", "//")):
         return links.resolve(httpx2.URL(url), following)
     return following
+
+
+def _holds_nothing(value: Any) -> bool:
+    """As {"variables": {"after": null}} does."""
+    return all(map(_holds_nothing, value.values())) if isinstance(value, dict) else value in (None, "")
 
 
 def _cursor_and_parameters(expression: str, context: Context) -> tuple[Any, str] | None:
@@ -218,7 +230,11 @@ def _id_of(item: Any) -> str:
 
 
 def _following(request: Request, following: Any) -> Request:
-    """`next` gives the next page's address, or the query parameters to change, such as {"cursor": …}."""
+    """`next` gives the next page's address, or what to change in the query (of a POST, in the body)."""
+    if isinstance(following, dict) and request["method"] == "POST":
+        if not isinstance(request["body"], dict | None):
+            raise StepFailed("paginate.next gave a mapping, so the step's body must be one too.", code="invalid")
+        return {**request, "body": _merged(request["body"], following)}
     if isinstance(following, dict):
         location, _, own = request["path"].partition("?")
         kept = "&".join(pair for pair in own.split("&") if unquote_plus(pair.partition("=")[0]) not in following)
@@ -227,3 +243,9 @@ def _following(request: Request, following: Any) -> Request:
     if not isinstance(following, str):
         raise StepFailed("paginate.next must give an address, query parameters or nothing.", code="invalid")
     return {**request, "path": following, "query": {}}
+
+
+def _merged(body: Any, changes: Any) -> Any:
+    if not (isinstance(body, dict) and isinstance(changes, dict)):
+        return changes
+    return body | {name: _merged(body.get(name), value) for name, value in changes.items()}

@@ -52,7 +52,8 @@ def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkp
     contexts = items.contexts(execution, step, context, checkpoint.name)
     if step.writes:
         outputs = writing.run(execution, step, checkpoint, contexts, cast(WriteStep, step.handler), resumed=resumed)
-        outputs = [_with_no_error(step, each) for each in outputs]
+        unanswered = dict.fromkeys(field for field in step.handler.fields_on_request(step) if field in step.named)
+        outputs = [_with_no_error(step, unanswered | each if unanswered else each) for each in outputs]
         return outputs[0] if step.for_each is None else loops.of_turns(step, outputs)
     if step.approval and not _calls_tools_that_write(execution, step):
         _ask_first(execution, step, checkpoint, contexts)

@@ -55,13 +55,13 @@ class Call:
 
 
 @contextmanager
-def through(execution: Execution, connection: Connection) -> Iterator[Endpoint]:
+def through(execution: Execution, connection: Connection, *, part: str = "") -> Iterator[Endpoint]:
     """Around one call that only reads. Gives the endpoint, with the credential of the run's own tenant or end user.
 
     It waits while the connection is paused or busy, and pauses it if the call is turned away.
     """
     work = attempts.current()
-    with admitted(execution, connection, failures=work.checkpoint.failures if work else 0) as call:
+    with admitted(execution, connection, failures=work.checkpoint.failures if work else 0, part=part) as call:
         try:
             yield call.endpoint
         except OutboundError as error:

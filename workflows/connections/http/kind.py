@@ -4,13 +4,14 @@ from typing import Any
 
 from django import forms
 
-from synapse.outbound import Endpoint, OutboundError, probing
-from synapse.outbound.config import Url
+from synapse.outbound import Endpoint, OutboundError, http, probing
+from synapse.outbound.config import Entries, Url
 from synapse.outbound.deadline import Deadline
-from synapse.outbound.kinds import ConnectionKind
 from synapse.outbound.probing import Unproven
 from workflows.connections import auth
-from workflows.connections.http import client
+from workflows.connections.http import client, read_paths
+from workflows.connections.http.base import Request, SpeaksHttp
+from workflows.connections.http.replies import Reply
 
 
 class Config(auth.AuthConfig):
@@ -18,15 +19,25 @@ class Config(auth.AuthConfig):
     test_path = forms.CharField(
         label="Path to test", required=False, max_length=500, help_text="A page that needs the sign-in, such as /me."
     )
+    read_paths = Entries(
+        read_paths.entry,
+        label="Paths where a POST only reads",
+        help_text="Such as /search, /databases/*/query. Steps POST to these without approval, even in rehearsals.",
+    )
 
 
-class Http(ConnectionKind):
+class Http(SpeaksHttp):
     title = "HTTP API"
     summary = "Read from or write to a web service, such as a helpdesk or a CRM."
     form = Config
     secret_decides_destination = False
     sends_idempotency_key = True
     tools_can_write = True
+
+    def read(self, endpoint: Endpoint, request: Request, *, timeout_seconds: float, max_bytes: int) -> Reply:
+        if request["method"] not in http.READ_METHODS:
+            read_paths.check(endpoint.config, request)
+        return client.exchange(endpoint, **request, timeout_seconds=timeout_seconds, max_bytes=max_bytes)
 
     def probe(self, endpoint: Endpoint, *, timeout_seconds: float) -> str:
         path, deadline = endpoint.config.get("test_path", ""), Deadline(timeout_seconds)

@@ -1,0 +1,1 @@
+"""Public pages and feeds, on any host, read with no credentials."""
