@@ -25,6 +25,7 @@ class WorkflowsConfig(plugins.App):
         "agent": "workflows.steps.agent.AgentStep",
         "wait": "workflows.steps.wait.WaitStep",
         "check": "workflows.steps.check.CheckStep",
+        "extract": "workflows.steps.extract.ExtractStep",
         "deliver": "workflows.steps.deliver.DeliverStep",
     }
 

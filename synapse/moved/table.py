@@ -203,6 +203,10 @@ NAMES: dict[str, dict[str, str | Renamed]] = {
         "MOST_COUNTED": "synapse.web.admin.lists:MOST_COUNTED",
     },
     "schedules.timetable": {"EPOCH_ORDINAL": "schedules.timetables.cron.series:EPOCH_ORDINAL"},
+    "synapse.manifests.sheets.tables": {
+        "HEADER_WITHIN_ROWS": "synapse.formats.delimited:HEADER_WITHIN_ROWS",
+        "SEPARATORS": "synapse.formats.delimited:SEPARATORS",
+    },
     "workflows.in_use": {"NAMED": "synapse.accounts.dependents:NAMED"},
     "schedules.standing": {
         "Standing": "schedules.reporting.standing:ScheduleStanding",

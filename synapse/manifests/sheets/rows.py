@@ -15,14 +15,13 @@ from rest_framework import serializers
 
 from synapse.accounts.actors import Actor
 from synapse.database import paging
-from synapse.formats import spreadsheets
+from synapse.formats import delimited, spreadsheets
 from synapse.manifests.entries import Entry, Refused
 from synapse.manifests.kinds import Kind
 from synapse.manifests.sheets import cells, tables
 
 Column = tuple[str, ...]  # ("name",), or ("attributes", "email"), or () under an empty heading.
 _UNKNOWN: Column = ("",)
-_SUM = re.compile(r"(?:grand |sub)?totals?:?|sum", re.IGNORECASE)
 
 
 @dataclass
@@ -129,7 +128,7 @@ def _entry(actor: Actor, kind: Kind, place: str, columns: list[Column], row: lis
     given = {column: cell for column, cell in zip(columns, row, strict=False) if column not in ((), _UNKNOWN)}
     if not (key := cells.text(given.pop(("key",), ""))):
         raise ValidationError("The key is empty. Fill it in, or remove the row.")
-    if _SUM.fullmatch(key) and not given.get(("name",)) and len(given) > 1:
+    if delimited.TOTAL.fullmatch(key) and not given.get(("name",)) and len(given) > 1:
         raise ValidationError("This looks like a row of totals. Remove it or, if it is not, give it a name.")
     values: dict[str, Any] = {}
     faults = []
