@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Case, F, Func, IntegerField, QuerySet, When
 from django.http import HttpRequest, HttpResponse
@@ -22,9 +23,10 @@ from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from workflows import standing
 from workflows.admin import previews, records
+from workflows.admin.leaving_out import Ticks
 from workflows.models import Approval, Delivery
 from workflows.models.packed import Reader
-from workflows.writes import approvals, labels
+from workflows.writes import approvals, labels, leaving_out
 
 Status = Approval.Status
 
@@ -64,7 +66,7 @@ class ApprovalAdmin(records.RecordAdmin):
     statuses = staticmethod(standing.approvals.filters)
     standings = staticmethod(standing.of_approvals)
     searched = ("recipients", "subjects")
-    content_fields = ("content", "content_hash", "comment", "message", *searched, "address", "delivery_keys")
+    content_fields = ("content", "content_hash", "comment", "message", *searched, "address", "delivery_keys", "item")
     list_display = ("asked", "state", "about", "message", "decision")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
@@ -134,18 +136,25 @@ class ApprovalAdmin(records.RecordAdmin):
 
     def row_page(self, request: HttpRequest, approval: Approval) -> HttpResponse:
         actor = actor_of(request)
-        form = DecisionForm(request.POST if request.method == "POST" else None)
-        if form.is_bound:
+        if request.method == "POST":
             actor.require(Right.APPROVE)
+        # Turning a page, or searching, posts the same form, so that the ticks and the comment are kept.
+        ticks = Ticks(request.POST, approval)
+        is_deciding = request.method == "POST" and not ticks.is_browsing
+        form = DecisionForm(request.POST if is_deciding else None, initial={"comment": request.POST.get("comment")})
         if form.is_valid():
-            if told := _decide(actor, approval, form):
+            if told := _decide(actor, approval, form, ticks):
                 messages.success(request, told)
                 return redirect("admin:workflows_approval_changelist")
             approval = self.find(request, str(approval.pk))
         settled, sees_content = approvals.settled_meanwhile([approval]), actor.may(Right.READ_CONTENT)
         all_messages = _messages(approval, approval.packed_content, settled) if sees_content else []
-        page: Any = Paginator(all_messages, MESSAGES_A_PAGE).get_page(request.GET.get("page"))
-        page.object_list = _previews(approval, page.object_list, Reader(approval.organization_id))
+        is_open = standing.approvals.status_of(approval) == Status.PENDING and not approvals.why_not(actor, approval)
+        may_leave_out = is_open and bool(all_messages) and leaving_out.is_possible(approval)
+        found = ticks.found_among(all_messages) if may_leave_out else all_messages
+        page: Any = Paginator(found, MESSAGES_A_PAGE).get_page(ticks.page_number or request.GET.get("page"))
+        shown = page.object_list
+        page.object_list = _previews(approval, shown, Reader(approval.organization_id))
         standings = standing.of_deliveries(settled.values())
         later = approval.run.approvals.filter(step=approval.step, status=Status.PENDING).exclude(pk=approval.pk)
         context = {
@@ -160,6 +169,9 @@ class ApprovalAdmin(records.RecordAdmin):
             "may_hand_over": actor.may(Right.ADMINISTER),
             "takers": [each for each in approvals.may_be_handed_to(actor, approval) if [each] != approval.approvers],
             "page": page,
+            "count": len(all_messages),
+            "ticks": ticks.on_page(shown, page.object_list, among=all_messages) if may_leave_out else None,
+            "left_out_by_approver": _left_out_by_approver(approval),
             "address": previews.labelled(approval.address, approval.connection),
             "attachment_url": self.url_of(approval, "attachment"),
             "why_not": approvals.why_not(actor, approval),
@@ -181,9 +193,14 @@ def _with_small_content(rows: QuerySet) -> QuerySet:
 
 
 def _messages(approval: Approval, content: Any, settled: dict[str, Delivery]) -> list[previews.Message]:
-    """An approval's messages, without those that approving would no longer send."""
+    """An approval's messages, without those that were left out, or that approving would no longer send."""
     left_out = {number for number, key in enumerate(approval.delivery_keys) if key in settled}
-    return previews.messages(content or [], left_out=left_out)
+    return previews.messages(content or [], left_out=left_out.union(approval.left_out))
+
+
+def _left_out_by_approver(approval: Approval) -> QuerySet[Delivery]:
+    keys = [approval.delivery_keys[position] for position in approval.left_out]
+    return Delivery.objects.filter(key__in=keys).only("to", "subject").order_by("position")
 
 
 def _previews(approval: Any, shown: list[previews.Message], reader: Reader) -> list[previews.Preview]:
@@ -219,23 +236,27 @@ def _card(actor: Actor, approval: Any, stands: standing.RecordStanding, settled:
     }
 
 
-def _decide(actor: Actor, approval: Approval, form: DecisionForm) -> str:
+def _decide(actor: Actor, approval: Approval, form: DecisionForm, ticks: Ticks) -> str:
     """Record the form's answer and return the message to show. If it is refused, put why on the form and return ""."""
     given = {name: form.cleaned_data[name] for name in ("comment", "content_hash")}
     try:
         if form.cleaned_data["answer"] == "reject":
             approvals.reject(actor, approval, **given)
-            return "Rejected. It is not sent."
-        approvals.approve(actor, approval, if_current=True, **given)
+            return "Rejected. It is not sent." + (" The run goes on with its other items." if approval.in_turn else "")
+        left_out = approvals.approve(actor, approval, if_current=True, leave_out=ticks.positions(), **given).left_out
+    except ValidationError as error:
+        form.add_error(None, error.messages)
+        return ""
     except Conflict as refusal:
         if refusal.code == "connection_changed":
             approvals.ask_again(approval)
             refusal = Conflict(f"Nothing is approved or sent. {refusal.message} {ASKS_AGAIN}")
         show_refusal(form, refusal)
         return ""
+    approved = f"Approved, with {len(left_out):,} left out." if left_out else "Approved."
     if actor.organization.frozen:
-        return "Approved. The organization is frozen, so nothing is sent until the freeze ends."
-    return "Approved. The run goes on."
+        return f"{approved} The organization is frozen, so nothing is sent until the freeze ends."
+    return f"{approved} The run goes on."
 
 
 def _decide_many(request: HttpRequest, ticked: QuerySet, answer: str, comment: str) -> None:

@@ -76,6 +76,8 @@ class DeliveryAdmin(records.RecordAdmin):
     def approved_by(self, delivery: Any) -> str:
         if not delivery.approval:
             return "Not needed"
+        if delivery.left_out:
+            return "Not approved"
         return records.two_lines(delivery.approval.decided_by, "By API key" if delivery.approved_by_key else "")
 
     @operation(
@@ -94,7 +96,7 @@ class DeliveryAdmin(records.RecordAdmin):
         "Allow it to be sent",
         Right.OPERATE,
         question="A retry of its run, or the next run with the same key, sends it, with any approval that it needs.",
-        when=lambda delivery: delivery.given_up_at is not None,
+        when=lambda delivery: delivery.given_up_at is not None and not delivery.left_out,
     )
     def allow_again(self, actor: Actor, delivery: Delivery) -> str:
         deliveries.allow_again(actor, delivery)

@@ -40,6 +40,7 @@ class Message(NamedTuple):
     number: int  # The first one's place among the writes.
     content: Any  # It may be packed.
     to: list[str]
+    positions: list[int]  # Of all of them.
 
 
 def of(
@@ -54,7 +55,8 @@ def messages(writes: list[dict[str, Any]], *, left_out: Container[int] = ()) -> 
     found: dict[str, Message] = {}
     for number, write in enumerate(writes):
         if number not in left_out:
-            message = found.setdefault(exact.dumps(write["content"]), Message(number, write["content"], []))
+            message = found.setdefault(exact.dumps(write["content"]), Message(number, write["content"], [], []))
+            message.positions.append(number)
             message.to.extend(filter(None, [write["to"]]))
     return list(found.values())
 

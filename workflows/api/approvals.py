@@ -18,6 +18,7 @@ from workflows.api.searching import MessageSearch
 from workflows.api.standing import StandingField
 from workflows.api.stored_content import ContentViewSet
 from workflows.models import Approval
+from workflows.steps import planning
 from workflows.writes import approvals
 
 MAX_BULK = 1000
@@ -31,13 +32,14 @@ class ApprovalSerializer(ModelSerializer):
     content = serializers.JSONField(source="packed_content", allow_null=True, required=False)
     standing = StandingField(standing.of_approvals)
 
-    content_fields = ("content", "comment", "address")
+    content_fields = ("content", "comment", "address", "item")
 
     class Meta:
         model = Approval
         fields = (
             *("id", "run", "workflow", "tenant", "step", "status", "connection", "content", "content_hash"),
             *("approvers", "created_at", "expires_at", "decided_by", "decided_at", "comment", "address", "standing"),
+            *("in_turn", "item", "left_out"),
         )
 
 
@@ -47,6 +49,15 @@ class CommentSerializer(Serializer):
 
 class DecisionSerializer(CommentSerializer):
     content_hash = serializers.CharField(default="", help_text="If given, the decision holds only for this content.")
+
+
+class ApprovingSerializer(DecisionSerializer):
+    leave_out = serializers.ListField(
+        child=serializers.IntegerField(),
+        default=list,
+        max_length=planning.MAX_WRITES,
+        help_text="Positions in `content`, from 0. Those messages are never sent under their keys, and the rest go.",
+    )
 
 
 class HandOverSerializer(Serializer):
@@ -82,16 +93,16 @@ class ApprovalViewSet(ContentViewSet):
     filterset_class = ApprovalFilter
     write_right = Right.APPROVE
 
-    @extend_schema(request=DecisionSerializer)
+    @extend_schema(request=ApprovingSerializer)
     @action(detail=True, methods=["post"])
     def approve(self, request: Request, pk: str) -> Response:
-        return self._decide(approvals.approve)
+        return self._decide(approvals.approve, ApprovingSerializer)
 
     @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])
     def reject(self, request: Request, pk: str) -> Response:
-        """End the run, with nothing sent."""
-        return self._decide(approvals.reject)
+        """Send none of it. That ends the run, or with `in_turn` only the turn of its item."""
+        return self._decide(approvals.reject, DecisionSerializer)
 
     @extend_schema(request=HandOverSerializer)
     @action(detail=True, methods=["post"], url_path="hand-over", right=Right.ADMINISTER)
@@ -113,8 +124,8 @@ class ApprovalViewSet(ContentViewSet):
     def reject_many(self, request: Request) -> Response:
         return self._decide_many(approved=False)
 
-    def _decide(self, decide: Callable[..., Approval]) -> Response:
-        decided = decide(self.actor, self.get_object(), **self.validated(DecisionSerializer))
+    def _decide(self, decide: Callable[..., Approval], answer: type[Serializer]) -> Response:
+        decided = decide(self.actor, self.get_object(), **self.validated(answer))
         return Response(self.shown(ApprovalSerializer, decided))
 
     def _decide_many(self, *, approved: bool) -> Response:

@@ -1,5 +1,7 @@
 """The routes that list deliveries, and settle one whose fate is unknown."""
 
+from typing import Any
+
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -38,8 +40,12 @@ class DeliverySerializer(ModelSerializer):
         fields = (
             *("id", "run", "workflow", "tenant", "local_date", "step", "key", "status", "connection", "to", "content"),
             *("content_hash", "approval", "approved_by", "approved_at", "sends", "error", "created_at", "deadline"),
-            *("sent_at", "given_up_at", "subject", "address", "standing", "not_before"),
+            *("sent_at", "given_up_at", "subject", "address", "standing", "not_before", "left_out"),
         )
+
+    def to_representation(self, delivery: Delivery) -> dict[str, Any]:
+        shown = super().to_representation(delivery)
+        return shown | {"approved_by": None, "approved_at": None} if delivery.left_out else shown
 
     @extend_schema_field(fields.InstantField(allow_null=True))
     def get_not_before(self, delivery: Delivery) -> str | None:

@@ -117,6 +117,12 @@ class Execution:
         self._save(checkpoint, Checkpoint.Status.SKIPPED if checkpoint.status == "skipped" else Checkpoint.Status.DONE)
         return checkpoint
 
+    def record_handled(self, name: str, kind: str, failure: StepFailed, output: Any) -> None:
+        """Store the handled failure of an item that has no work of its own, such as one of a step's many writes."""
+        checkpoint = self.checkpoints.get(name) or self._new(name, kind)
+        checkpoint.error, checkpoint.output, checkpoint.details[HANDLED] = failure.cause, output, True
+        self._save(checkpoint, Checkpoint.Status.FAILED)
+
     def save_progress(self, checkpoint: Checkpoint) -> None:
         """Store a checkpoint whose work is still going on. It shows as waiting."""
         checkpoint.error = ""

@@ -1,7 +1,7 @@
 """Which turns of which loops the calling thread is working in. A turn is a loop's work on one item."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ class Turn(NamedTuple):
     position: int  # In the loop's list, from 0.
     item: Any
     halted: threading.Event | None = None  # In a parallel loop, set once another turn has failed it.
+    describe: Callable[[], str] = str  # Gives such as "Item 2 of 3 (id 1042)".
 
 
 _enclosing: ContextVar[tuple[Turn, ...]] = ContextVar("turns", default=())

@@ -13,6 +13,9 @@ from workflows.models.connections import Connection
 from workflows.models.packed import PackedJSONField, packed_value
 from workflows.models.runs import Run
 
+# Finds the rows of one checkpoint, or of all under it. With an index on `run` alone, each turn might read them all.
+_BY_PREFIX = ["uuid_ops", "text_pattern_ops"]
+
 
 class Approval(Owned):
     """A person's decision on exactly these bytes, through exactly this revision of a connection."""
@@ -25,8 +28,12 @@ class Approval(Owned):
         CANCELLED = "cancelled"  # Its run ended, or its connection changed and it was asked anew.
 
     id = models.UUIDField(primary_key=True, default=ids.new)
-    run = models.ForeignKey(Run, models.PROTECT, related_name="approvals")
+    run = models.ForeignKey(Run, models.PROTECT, db_index=False, related_name="approvals")
     step = models.TextField()  # The checkpoint's name.
+    in_turn = models.BooleanField(
+        default=False, db_default=False, help_text="It is in a loop's body, so a rejection ends only its item's turn."
+    )
+    item = models.TextField(default="", db_default="", help_text="In a loop, the item that it is about.")
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
     connection_revision = models.PositiveIntegerField(null=True)
     content = PackedJSONField(null=True)  # [{"to", "content"}], one for each recipient. Null once removed.
@@ -43,6 +50,12 @@ class Approval(Owned):
     decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     decided_at = models.DateTimeField(null=True)
     comment = models.TextField(default="")
+    left_out = ArrayField(
+        models.IntegerField(),
+        default=list,
+        db_default=[],
+        help_text="The positions in `content`, from 0, of the messages that the approver left out.",
+    )
 
     class Meta:
         constraints = [
@@ -51,6 +64,7 @@ class Approval(Owned):
             )
         ]
         indexes = [
+            models.Index(fields=["run", "step"], opclasses=_BY_PREFIX, name="approval_by_step"),
             models.Index(fields=["organization", "id"], name="approval_by_organization"),
             models.Index(fields=["organization", "id"], condition=Q(status="pending"), name="approval_pending"),
             models.Index(
@@ -84,7 +98,7 @@ class Delivery(Owned):
 
     id = models.UUIDField(primary_key=True, default=ids.new)
     key = models.CharField(max_length=64, unique=True, db_collation="C")
-    run = models.ForeignKey(Run, models.PROTECT, related_name="deliveries")
+    run = models.ForeignKey(Run, models.PROTECT, db_index=False, related_name="deliveries")
     step = models.TextField()
     position = models.IntegerField(db_default=0, default=0)  # Among its step's deliveries, in the order of sending.
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="+")
@@ -102,15 +116,20 @@ class Delivery(Owned):
     deadline = models.DateTimeField(null=True)  # Of the latest send, on the database's clock.
     result = VerbatimJSONField(null=True)
     error = models.TextField(default="")
+    error_status = models.SmallIntegerField(null=True)  # Of the HTTP reply that `error` is about.
     created_at = models.DateTimeField()
     sent_at = models.DateTimeField(null=True)
     given_up_at = models.DateTimeField(
         null=True, help_text="When a person said that it should not be sent. While this is set, no run sends it."
     )
+    left_out = models.BooleanField(
+        default=False, db_default=False, help_text="An approver left it out, at `given_up_at`. It is never sent."
+    )
 
     class Meta:
         verbose_name_plural = "deliveries"
         indexes = [
+            models.Index(fields=["run", "step"], opclasses=_BY_PREFIX, name="delivery_by_step"),
             models.Index(fields=["organization", "id"], name="delivery_by_organization"),
             models.Index(fields=["organization"], condition=Q(status__in=["sending", "unknown"]), name="delivery_open"),
             models.Index(fields=["run", "step", "position"], condition=Q(status="pending"), name="delivery_to_send"),

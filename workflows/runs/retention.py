@@ -20,7 +20,7 @@ from workflows.models import Approval, Checkpoint, Delivery, Run, RunPayload
 BATCH = 500
 
 # The columns that hold content, and their values once it is removed.
-EMPTY_APPROVAL = {"content": None, "comment": "", "subjects": "", "recipients": "", "address": ""}
+EMPTY_APPROVAL = {"content": None, "comment": "", "subjects": "", "recipients": "", "address": "", "item": ""}
 EMPTY_DELIVERY = {"content": None, "result": None, "to": "", "error": "", "subject": "", "address": ""}
 
 # An index probe for each organization. Rows that someone holds, as a retry does, are left for the next pass.

@@ -94,7 +94,13 @@ def _decided(
     who = f"{decider.name}, which belongs to {approval.decided_by}," if decider and by_key else approval.decided_by
     told, label = f"{label} by {who} on {moment(approval.decided_at)}.", f"{label} by API key" if by_key else label
     if approval.status == Status.REJECTED:
-        return RecordStanding(label, "bad", told)
+        return RecordStanding(
+            label, "bad", f"{told} That ended the work on this item only." if approval.in_turn else told
+        )
+    if count := len(approval.left_out):
+        told += (
+            f" {count:,} of its {len(approval.delivery_keys):,} messages {'was' if count == 1 else 'were'} left out."
+        )
     if replaced:
         what = "what was left to send" if is_used else "nothing was sent on this approval, and it"
         return RecordStanding(
@@ -113,7 +119,9 @@ def _connection_changed(approval: Approval) -> str:
 
 def _reasons_for_asking_again(approvals: list[Approval]) -> tuple[dict[UUID, str], dict[UUID, str]]:
     """Why a step asked more than once, in two mappings: by the later approval's id, and by the earlier one's."""
-    rows = Approval.objects.filter(run__in={each.run_id for each in approvals})
+    rows = Approval.objects.filter(
+        run__in={each.run_id for each in approvals}, step__in={each.step for each in approvals}
+    )
     columns = ("pk", "run", "step", "status", "connection__key", "connection_revision", "content_hash")
     asked = rows.order_by("run", "step", "created_at", "pk").values_list(*columns, named=True)
     later, earlier = {}, {}

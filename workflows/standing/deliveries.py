@@ -43,6 +43,9 @@ def of_many(deliveries: Iterable[Delivery]) -> dict[UUID, RecordStanding]:
 
 
 def _of(delivery: Delivery, decider: deciders.Decider | None) -> RecordStanding:
+    if delivery.given_up_at and delivery.left_out:
+        who = f"{decider.name if decider else 'An approver'} left it out on {moment(delivery.given_up_at)}"
+        return RecordStanding("Left out", "plain", f"{who}. No run sends it under its key.")
     if delivery.given_up_at:
         who = f"{decider.name if decider else 'A person'} said on {moment(delivery.given_up_at)}"
         sentence = f"{who} that it did not arrive, and should not be sent. No run sends it unless a person asks."

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from workflows.definition import Step
@@ -57,7 +58,8 @@ class Loop:
     def take_turn(self, index: int, around: Callable[[Work], Work] = lambda work: work) -> None:
         """Play one turn, unless it has finished. Raises what its work does, naming the item."""
         context = self.contexts[index]
-        turn = Turn(self.step, self.name(index), index, context[self.step.item_name], self.halted)
+        describe = partial(items.name, self.contexts, index)
+        turn = Turn(self.step, self.name(index), index, context[self.step.item_name], self.halted, describe)
         with items.named(self.step, self.contexts, index), turns.within(turn):
             self.execution.finished(
                 turn.name,

@@ -1,6 +1,7 @@
 """Runs a step that writes: plan the writes of all its items, make them, and give each item its output."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from workflows.content import packing
@@ -9,7 +10,7 @@ from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Connection, Delivery
 from workflows.models.packed import Reader
-from workflows.steps import items, planning
+from workflows.steps import failed_items, items, planning
 from workflows.steps.base import WriteStep
 from workflows.writes import calls, provenance, resuming, writes
 
@@ -22,7 +23,7 @@ def send_prepared(execution: Execution, step: Step, checkpoint: Checkpoint, kind
     if not resuming.is_noted(checkpoint):
         return False
     connection = calls.connection_for(execution, step.body["connection"])
-    return writes.send_prepared(execution, checkpoint, connection, send=kind.send, sends_key=kind.sends_key)
+    return writes.send_prepared(execution, step, checkpoint, connection, send=kind.send, sends_key=kind.sends_key)
 
 
 def run(
@@ -44,7 +45,8 @@ def run(
                 [{**each, "content": packer.pack(each["content"])} for each in checkpoint.input]
             )
     reader = Reader(execution.run.organization_id)
-    plan = reader.top(checkpoint.input)
+    has_failed = partial(failed_items.has_failed, execution, step, checkpoint)
+    plan = [each for each in reader.top(checkpoint.input) if not has_failed(each["item"])]
     planned = [writes.Write(each["key"], reader.top(each["to"]), each["content"]) for each in plan]
     waived = not (
         connection.writes_need_approval or _model_names_a_stranger(execution, step, kind, connection, planned)
@@ -64,11 +66,24 @@ def run(
     except StepFailed as failure:
         if step.for_each is None or failure.code != "delivery_failed":
             raise
-        raise StepFailed(_with_failed_items(failure.message, plan, contexts), code=failure.code) from failure
+        message = _with_failed_items(failure.message, plan, contexts)
+        raise StepFailed(message, code=failure.code, status=failure.status) from failure
     by_item: list[list[writes.Made]] = [[] for _ in contexts]
     for each, result in zip(plan, made, strict=True):
         by_item[each["item"]].append(result)
-    return [kind.output(results) for results in by_item]
+    return [_output(execution, step, checkpoint, kind, index, results) for index, results in enumerate(by_item)]
+
+
+def _output(
+    execution: Execution, step: Step, checkpoint: Checkpoint, kind: WriteStep, index: int, made: list[writes.Made]
+) -> Any:
+    """One item's output, or that of a step without items."""
+    if failure := next((each.failure for each in made if each.failure), None):
+        failed_items.record(execution, step, checkpoint, index, failure)
+    if failed_items.has_failed(execution, step, checkpoint, index):
+        return failed_items.output(execution, checkpoint, index)
+    left_out = [each.to for each in made if each.left_out]
+    return kind.output(made) | {"left_out": left_out} if left_out else kind.output(made)
 
 
 def _model_names_a_stranger(
@@ -88,7 +103,8 @@ def _model_names_a_stranger(
 def _with_failed_items(message: str, plan: list[dict[str, Any]], contexts: Sequence[Context]) -> str:
     """Say how many writes failed, why the first did, and which items the others belong to."""
     index_of = {each["key"]: each["item"] for each in plan}
-    rows = Delivery.objects.filter(key__in=index_of, status=Delivery.Status.FAILED).values_list("key", "error")
+    failed = Delivery.objects.filter(key__in=index_of, status=Delivery.Status.FAILED, left_out=False)
+    rows = failed.values_list("key", "error")
     errors = {index_of[key]: error for key, error in rows}
     if not errors:
         return message

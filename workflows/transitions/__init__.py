@@ -4,3 +4,4 @@
 """
 
 RUN_ENDED = "run_ended"  # The `reason` in the event of a change that was made because its run ended.
+LEFT_OUT = "left_out"  # The `reason` in the events of a decision that left messages out.

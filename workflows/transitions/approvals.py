@@ -10,13 +10,13 @@ from audit import trail
 from synapse import clock, ids
 from synapse.accounts.actors import Actor
 from workflows.models import Approval
-from workflows.transitions import RUN_ENDED
+from workflows.transitions import LEFT_OUT, RUN_ENDED
 
 Status = Approval.Status
 
 
 def decide(actor: Actor, approvals: Collection[Approval], status: Status, *, comment: str, now: datetime) -> None:
-    """Give these approvals a person's answer, in two statements."""
+    """Give these approvals a person's answer, in two statements. The event says what each one's `left_out` does."""
     rows = Approval.objects.filter(pk__in=[each.pk for each in approvals])
     rows.update(status=status, decided_by=actor.user, decided_at=now, comment=comment)
     action, who = f"approval.{status}", {"user": actor.user and actor.user.pk}
@@ -65,4 +65,7 @@ def record(approval: Approval, action: str, *, by: str) -> None:
 
 
 def _data_of(approval: Approval) -> dict[str, object]:
-    return {"run": approval.run_id, "content_hash": approval.content_hash}
+    data = {"run": approval.run_id, "content_hash": approval.content_hash}
+    if approval.left_out:
+        return data | {"reason": LEFT_OUT, "left_out": approval.left_out, "count": len(approval.left_out)}
+    return data

@@ -10,7 +10,7 @@ from django.db import connection
 from audit import trail
 from synapse import clock, ids
 from workflows.models import Delivery
-from workflows.transitions import RUN_ENDED
+from workflows.transitions import LEFT_OUT, RUN_ENDED
 
 
 def move(delivery: Delivery, status: Delivery.Status, *, by: str, **values: Any) -> None:
@@ -41,7 +41,18 @@ def reopen(deliveries: Collection[Delivery], *, by: str) -> None:
     trail.record_many(events)
 
 
-_AFRESH = {"status": Delivery.Status.PENDING, "failures": 0, "error": "", "not_before": None}
+_AFRESH = {"status": Delivery.Status.PENDING, "failures": 0, "error": "", "error_status": None, "not_before": None}
+
+
+def leave_out(deliveries: Collection[Delivery], *, by: str, now: datetime) -> None:
+    """Mark locked, unsent deliveries as never to be sent, in two statements."""
+    never = {"status": Delivery.Status.FAILED, "given_up_at": now, "left_out": True, "error": "It was left out."}
+    Delivery.objects.filter(pk__in=[delivery.pk for delivery in deliveries]).update(**_AFRESH | never)
+    events = []
+    for each in deliveries:
+        data = {"run": each.run_id, "content_hash": each.content_hash, "approval": each.approval_id, "reason": LEFT_OUT}
+        events.append(trail.NewEvent(each.organization_id, now, "delivery.failed", by, "delivery", each.pk, data=data))
+    trail.record_many(events)
 
 
 def close_for_ended_runs(run_ids: Collection[UUID], *, by: str, now: datetime) -> None:

@@ -5,7 +5,7 @@ Every change locks the root run first, and then reads the approval again.
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -15,21 +15,24 @@ from django.db.models import Q, QuerySet
 from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
-from synapse.formats import exact
+from synapse.formats import exact, storable
 from workflows import definition
 from workflows.content import packing, store, streaming
+from workflows.engine import turns
 from workflows.engine.claims import WORKER
 from workflows.engine.execution import Execution
-from workflows.engine.interruptions import StepFailed, Suspend
+from workflows.engine.interruptions import Rejected, StepFailed, Suspend
 from workflows.models import Approval, Checkpoint, Connection, Delivery, Run
 from workflows.runs import runs
 from workflows.transitions import approvals as transitions
-from workflows.writes import approvers, decisions, labels
+from workflows.writes import approvers, decisions, labels, leaving_out
 
 Status = Approval.Status
 why_not = decisions.why_not
 
 MAX_COMMENT_LENGTH = 2000
+
+_ENDS_ITS_TURN = Q(status=Status.REJECTED, in_turn=True)
 
 
 def hash_of(content: object) -> str:
@@ -47,7 +50,8 @@ def require(
 ) -> Approval:
     """Return the approval that covers each of these `{"to", "content"}`, asking for one if there is none.
 
-    Each content may be packed. Raises Suspend while it is undecided, and StepFailed once it has expired.
+    Each content may be packed. Raises Suspend while it is undecided, StepFailed once it has expired, and Rejected if
+    it was rejected in a loop's body.
     """
     run = execution.run
     with packing.packer(run) as packer:
@@ -59,6 +63,7 @@ def require(
     shown = None if covering else _columns_that_show(content, connection, encoder)
     with execution.claim.fenced(lock_root=True):
         execution.claim.stop_if_asked()
+        _stop_if_rejected(execution, checkpoint)
         overdue = _pending(execution, checkpoint).filter(expires_at__lte=clock.now()).defer("content").first()
         approval = overdue or open_or_given.filter(pk__in=[covering] if covering else []).defer("content").first()
         if approval is None:
@@ -77,34 +82,43 @@ def require(
 
 
 def is_awaited(execution: Execution, checkpoint: Checkpoint) -> bool:
-    """Whether this checkpoint has a pending approval.
+    """Whether this checkpoint must go to `require`: it has a pending approval, or one whose rejection ends its turn.
 
-    An open approval still needs a decision, even if approval has since been waived. Otherwise the run would wake at its
-    expiry, and send.
+    That holds even if approval has since been waived. Otherwise the run would wake, and send.
     """
-    return execution.run.attempt > 1 and _pending(execution, checkpoint).exists()
+    asked = Approval.objects.filter(Q(status=Status.PENDING) | _ENDS_ITS_TURN, run=execution.run, step=checkpoint.name)
+    return execution.run.attempt > 1 and asked.exists()
 
 
 def withdraw(execution: Execution, checkpoint: Checkpoint) -> None:
-    """Cancel the pending approval of a checkpoint that has nothing left to send."""
+    """Cancel the pending approval of a checkpoint that has nothing left to send. Raises Rejected as `require` does."""
     if is_awaited(execution, checkpoint):
         with execution.claim.fenced(lock_root=True):
+            _stop_if_rejected(execution, checkpoint)
             _cancel_pending(execution, checkpoint)
 
 
 def approve(
-    actor: Actor, approval: Approval, *, comment: str = "", content_hash: str = "", if_current: bool = False
+    actor: Actor,
+    approval: Approval,
+    *,
+    comment: str = "",
+    content_hash: str = "",
+    if_current: bool = False,
+    leave_out: Collection[int] = (),
 ) -> Approval:
     """Approve a request and wake its run. With `content_hash`, refuse unless that is the hash of its content.
 
     If its connection has changed since it was asked, the run only asks again. `if_current` refuses such a request
-    instead.
+    instead. The messages at the positions in `leave_out` are never sent.
     """
-    return _decide(actor, approval, Status.APPROVED, comment=comment, seen_hash=content_hash, if_current=if_current)
+    left_out = leaving_out.planned(approval, leave_out)
+    terms = {"comment": comment, "seen_hash": content_hash, "if_current": if_current, "left_out": left_out}
+    return _decide(actor, approval, Status.APPROVED, **terms)
 
 
 def reject(actor: Actor, approval: Approval, *, comment: str = "", content_hash: str = "") -> Approval:
-    """Reject a request and stop its run. `content_hash` is as in `approve`."""
+    """Reject a request. That stops its run, or in a loop's body only its turn. `content_hash` is as in `approve`."""
     return _decide(actor, approval, Status.REJECTED, comment=comment, seen_hash=content_hash)
 
 
@@ -174,6 +188,17 @@ def _pending(execution: Execution, checkpoint: Checkpoint) -> QuerySet[Approval]
     return Approval.objects.filter(run=execution.run, step=checkpoint.name, status=Status.PENDING)
 
 
+def _stop_if_rejected(execution: Execution, checkpoint: Checkpoint) -> None:
+    rejected = Approval.objects.filter(_ENDS_ITS_TURN, run=execution.run, step=checkpoint.name)
+    if _is_in_a_turn() and execution.run.attempt > 1 and rejected.exists():
+        raise Rejected("An approver rejected it.")
+
+
+def _is_in_a_turn() -> bool:
+    """Whether the work in hand is in a loop's body. A step's own `for_each` makes no body."""
+    return any(turn.loop.is_group for turn in turns.enclosing())
+
+
 def _cancel_pending(execution: Execution, checkpoint: Checkpoint) -> None:
     for approval in _pending(execution, checkpoint).defer("content"):
         transitions.close(approval, Status.CANCELLED, by=WORKER)
@@ -186,7 +211,8 @@ def _covers(
     through = (connection.pk, connection.revision) if connection else (None, None)
     if (approval.connection_id, approval.connection_revision) != through:
         return False
-    shown = approval.packed_content or ()
+    left_out = set(approval.left_out)
+    shown = [each for position, each in enumerate(approval.packed_content or ()) if position not in left_out]
     same = {exact.dumps(each) for each in shown}
     others = [each for each in content if exact.dumps(each) not in same]
     # Equal content may be packed differently, as where the approval's row holds all of it.
@@ -219,6 +245,8 @@ def _ask(
         organization_id=run.organization_id,
         run=run,
         step=step,
+        in_turn=_is_in_a_turn(),
+        item=storable.text(": ".join(turn.describe() for turn in turns.enclosing())),
         connection=connection,
         connection_revision=connection.revision if connection else None,
         **shown,

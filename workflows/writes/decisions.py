@@ -4,7 +4,7 @@ An approval's content is never read.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied
@@ -14,24 +14,36 @@ from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.errors import Conflict
-from workflows.models import Approval, Run
+from workflows.models import Approval, Delivery, Run
 from workflows.runs import root_locks, runs
 from workflows.transitions import approvals as transitions
+from workflows.writes import leaving_out
 
 Status = Approval.Status
 Refusals = dict[UUID, Conflict | PermissionDenied]
 
 _WHAT_THE_RULES_READ = (
-    *("status", "expires_at", "approvers", "content_hash", "connection_revision"),
+    *("status", "expires_at", "approvers", "content_hash", "connection_revision", "in_turn", "left_out"),
     *("connection__key", "connection__revision", "run__root_id", "run__started_by_id", "run__stop_requested"),
 )
 
 
 @transaction.atomic
 def decide(
-    actor: Actor, ids: Collection[UUID], status: Status, *, comment: str, seen_hash: str = "", if_current: bool = False
+    actor: Actor,
+    ids: Collection[UUID],
+    status: Status,
+    *,
+    comment: str,
+    seen_hash: str = "",
+    if_current: bool = False,
+    left_out: Sequence[Delivery] = (),
 ) -> Refusals:
-    """Approve these and wake their runs, or reject them and stop their runs. Return the refusals, by approval."""
+    """Approve or reject these, and return the refusals, by approval.
+
+    A rejection outside a loop's body stops its run, and any other decision wakes it. `left_out` is from
+    `leaving_out.planned`, for a single approval.
+    """
     asked = _read(ids)
     refused: Refusals = {each.pk: PermissionDenied(why) for each in asked if (why := why_not(actor, each, status))}
     allowed = [each for each in asked if each.pk not in refused]
@@ -42,12 +54,15 @@ def decide(
         for approval in _read(undecided):
             try:
                 _check(actor, approval, status, seen_hash=seen_hash, if_current=if_current)
+                if left_out:
+                    leaving_out.record(actor, approval, left_out)
                 accepted.append(approval)
             except (Conflict, PermissionDenied) as refusal:
                 refused[approval.pk] = refusal
         if status == Status.REJECTED:
-            # A run's first rejection stops it. Its other approvals go round again, and are refused for that.
-            accepted = list({each.run_id: each for each in reversed(accepted)}.values())[::-1]
+            # A run is stopped once. Its other approvals that would stop it go round again, and are refused for that.
+            stopping = {each.run_id: each for each in reversed(accepted) if not each.in_turn}
+            accepted = [each for each in accepted if each.in_turn or each is stopping[each.run_id]]
         if accepted:
             _carry_out(actor, accepted, status, comment)
         undecided -= refused.keys() | {each.pk for each in accepted}
@@ -94,12 +109,13 @@ def _check(actor: Actor, approval: Approval, status: Status, *, seen_hash: str, 
 
 
 def _carry_out(actor: Actor, approvals: list[Approval], status: Status, comment: str) -> None:
-    now, run_ids = clock.now(), {each.run_id for each in approvals}
+    now = clock.now()
     transitions.decide(actor, approvals, status, comment=comment, now=now)
-    if status == Status.APPROVED:
-        runs.wake_all(run_ids, Run.Wait.APPROVAL, now=now)
-    else:
-        runs.stop_all(run_ids, Run.Outcome.REJECTED, by=actor.label, now=now)
+    stopped = {each.run_id for each in approvals if status == Status.REJECTED and not each.in_turn}
+    if stopped:
+        runs.stop_all(stopped, Run.Outcome.REJECTED, by=actor.label, now=now)
+    if woken := {each.run_id for each in approvals} - stopped:
+        runs.wake_all(woken, Run.Wait.APPROVAL, now=now)
 
 
 def _read(ids: Collection[UUID]) -> list[Approval]:

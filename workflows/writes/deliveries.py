@@ -70,6 +70,7 @@ def begin(claim: Claim, connection: Connection, key: str) -> Sending | None:
             deadline=deadline,
             not_before=None,
             error="",
+            error_status=None,
         )
         return Sending(delivery, doubted_before)
 
@@ -112,6 +113,7 @@ def record_failure(
         doubted_since=doubted_since,
         deadline=Now(),
         error=error.message if following.at or following.counts else f"{error.message} {attempts.OUT_OF_TIME}",
+        error_status=error.status,
     )
     runs.wake(delivery.run_id, Run.Wait.DELIVERY, now=clock.now())
     return delivery
@@ -151,6 +153,8 @@ def allow_again(actor: Actor, delivery: Delivery) -> Delivery:
     delivery = _lock(delivery)
     if not delivery.given_up_at:
         raise Conflict("Nobody has stopped this delivery from being sent.", code="not_given_up")
+    if delivery.left_out:
+        raise Conflict("An approver left this out, so it is never sent under its key.", code="left_out")
     delivery.given_up_at, delivery.failures = None, 0
     delivery.error = "It did not arrive. A person has allowed it to be sent by a retry, or by a run with the same key."
     delivery.save(update_fields=["given_up_at", "failures", "error"])

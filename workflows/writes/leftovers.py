@@ -1,6 +1,7 @@
 """Close the approvals and deliveries that a failed piece of work leaves open, when its run goes on without it."""
 
-from django.db.models import Q
+from collections.abc import Collection
+from uuid import UUID
 
 from workflows.engine.claims import WORKER
 from workflows.engine.execution import Execution
@@ -9,20 +10,33 @@ from workflows.transitions import approvals, deliveries
 
 Status = Delivery.Status
 
+_OPEN = (Status.PENDING, Status.SENDING, Status.UNKNOWN)
 _NOT_SENT = "Its step failed before this was sent."
 
 
-def close(execution: Execution, name: str) -> bool:
+def close(execution: Execution, name: str, *, why: str = _NOT_SENT) -> bool:
     """Close those of this checkpoint and its parts. False, and nothing changes, if a delivery of theirs is in doubt."""
-    of_the_work = Q(run=execution.run) & (Q(step=name) | Q(step__startswith=f"{name}/"))
     with execution.claim.fenced(lock_root=True):
-        open_ones = Delivery.objects.filter(of_the_work).exclude(status__in=[Status.SENT, Status.FAILED])
-        unsent = list(open_ones.defer("content").select_for_update(no_key=True).order_by("key"))
+        open_ones = Delivery.objects.filter(pk__in=_ids(Delivery, execution, name, _OPEN))
+        unsent = list(
+            open_ones.filter(status__in=_OPEN).defer("content").select_for_update(no_key=True).order_by("key")
+        )
         if any(delivery.doubted_since for delivery in unsent):
             return False
-        for approval in Approval.objects.filter(of_the_work, status=Approval.Status.PENDING).defer("content"):
+        undecided = Approval.objects.filter(pk__in=_ids(Approval, execution, name, [Approval.Status.PENDING]))
+        for approval in undecided.defer("content"):
             approvals.close(approval, Approval.Status.CANCELLED, by=WORKER)
         for delivery in unsent:
-            failed = {"failures": delivery.failures + 1, "not_before": None, "error": delivery.error or _NOT_SENT}
+            failed = {"failures": delivery.failures + 1, "not_before": None, "error": delivery.error or why}
             deliveries.move(delivery, Status.FAILED, by=WORKER, **failed)
     return True
+
+
+def _ids(model: type[Approval | Delivery], execution: Execution, name: str, statuses: Collection[str]) -> list[UUID]:
+    """The rows of this checkpoint and its parts that have one of these statuses.
+
+    The status is tested here. In the query it would let the planner read all the run's open rows, for each turn.
+    """
+    rows = model.objects.filter(run=execution.run).values_list("pk", "status")
+    found = rows.filter(step=name).union(rows.filter(step__startswith=f"{name}/"), all=True)
+    return [pk for pk, status in found if status in statuses]

@@ -9,14 +9,14 @@ from workflows.content import packing, store, streaming
 from workflows.engine.claims import WORKER, Claim
 from workflows.models import Approval, Connection, Delivery
 from workflows.transitions import deliveries as transitions
-from workflows.writes import labels
+from workflows.writes import labels, twins
 
 Status = Delivery.Status
 
 AT_ONCE = 1000  # Rows in one transaction, which holds the run's lock.
 
 # What a step says of a delivery. A row that it takes over keeps the rest, such as its id and its count of sends.
-_PLANNED = ("run", "step", "position", "connection", "approval", "to", "content", "content_hash", "subject", "address")
+PLANNED = ("run", "step", "position", "connection", "approval", "to", "content", "content_hash", "subject", "address")
 
 
 def prepare(
@@ -64,17 +64,17 @@ def _store(claim: Claim, planned: dict[str, Delivery]) -> None:
     Delivery.objects.bulk_create(planned.values(), ignore_conflicts=True)
     rows = Delivery.objects.filter(key__in=planned).select_for_update(no_key=True).order_by("key")
     new, pending, failed = [], [], []
-    for row in rows.only("key", "run", "status", "failures", "given_up_at"):
+    for row in rows.only("key", "run", "step", "status", "failures", "given_up_at"):
         delivery, is_mine = planned[row.key], row.run_id == claim.run.pk
         if delivery.pk == row.pk:
             new.append(delivery)
-        elif is_mine and row.status == Status.PENDING:
+        elif is_mine and row.status == Status.PENDING and not twins.is_anothers(row, claim.run, delivery.step):
             pending.append(delivery)
         elif row.status == Status.FAILED and not row.given_up_at and not (is_mine and row.failures):
             failed.append(delivery)
         delivery.pk = row.pk
     changed = pending + failed
-    Delivery.objects.bulk_create(changed, update_conflicts=True, unique_fields=["key"], update_fields=_PLANNED)
+    Delivery.objects.bulk_create(changed, update_conflicts=True, unique_fields=["key"], update_fields=PLANNED)
     transitions.reopen(failed, by=WORKER)
     store.release([delivery.pk for delivery in changed])
     holds = [(delivery.pk, part) for delivery in new + changed for part in exact.stored_in(delivery.packed_content)]

@@ -1,4 +1,4 @@
-"""Send a step's prepared deliveries, one after another."""
+"""Send a step's prepared deliveries, one after another or several at once."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -14,7 +14,7 @@ from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Connection, Delivery, Gate, Run
 from workflows.outages import routes
-from workflows.writes import calls, deliveries, pacing
+from workflows.writes import calls, deliveries, pacing, sharing
 from workflows.writes.admission import WaitedInVain
 from workflows.writes.deliveries import Sending
 
@@ -27,15 +27,23 @@ _THROTTLED_FOR_GOOD = "throttled_for_good"  # In a checkpoint's details.
 
 
 def send_all(
-    execution: Execution, checkpoint: Checkpoint, connection: Connection, writes: Iterable["Write"], send: "Send"
+    execution: Execution,
+    checkpoint: Checkpoint,
+    connection: Connection,
+    writes: Iterable["Write"],
+    send: "Send",
+    *,
+    at_once: int = 1,
 ) -> list[datetime]:
     """Send each write whose delivery's state allows it. Return when to try again, for each that should be.
 
     Raises Suspend where the rest would only be turned away too.
     """
     work = Attempts(execution, checkpoint)
+    at_once = min(at_once, connection.max_concurrent_calls or at_once)
     try:
-        return [at for write in writes if (at := _attempt(work, connection, write, send))]
+        times = sharing.among_threads(execution, partial(_attempt, work, connection, send=send), writes, most=at_once)
+        return [at for at in times if at]
     except WaitedInVain as failure:
         raise StepFailed(failure.message, code="delivery_failed") from failure
 

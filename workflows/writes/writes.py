@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from synapse import clock
-from synapse.outbound import Endpoint
+from synapse.outbound import Endpoint, OutboundError
 from workflows.content import packing
 from workflows.definition import Step
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Connection, Delivery, Run, Withholding
 from workflows.models.packed import Reader
-from workflows.writes import approvals, deliveries, preparing, resuming, sending
+from workflows.writes import approvals, deliveries, leftovers, preparing, resuming, sending, twins
 
 Status = Delivery.Status
 
@@ -24,6 +24,7 @@ LOOK_AGAIN = timedelta(seconds=30)
 # A waiting step's checkpoint is saved at every turn, so a larger step lists its deliveries only once all are tried.
 LISTED_WHILE_SENDING = 20
 
+_SETTLED = (Status.SENT, Status.FAILED)
 _GIVEN_UP_ADVICE = f"{deliveries.GIVEN_UP} To send it after all, allow that on the delivery's page, then retry."
 
 
@@ -42,6 +43,8 @@ class Made(NamedTuple):
     to: str
     result: Any  # None in a rehearsal, or where a person said that it had arrived.
     given_up: bool = False  # A person said that this message should not be sent, so it was passed over.
+    left_out: bool = False  # That person was an approver. It is `given_up` too.
+    failure: StepFailed | None = None  # Only where the step goes on after an item that fails.
 
 
 Send = Callable[[Endpoint, Write, float], Any]
@@ -63,6 +66,7 @@ def make(
 
     A write that a person gave up is never made. It fails the run that was waiting for their word. After that a message
     is passed over, but any other write fails its step, since the steps that follow would take it as made.
+    One that an approver left out is always passed over. If the step `handles_items`, a write that failed is returned.
 
     Unless `send` gives the receiver the write's key (`sends_key`), a send in doubt is never repeated. A write's content
     may be packed, and `send` gets it whole. `resumed` is what `send_prepared` returned in this turn.
@@ -77,8 +81,12 @@ def make(
     resuming.forget(checkpoint)
 
     rows = Delivery.objects.filter(key__in=[write.key for write in writes])
+    clashing = twins.clashing(execution.run, checkpoint.name, writes)
+    if clashing and not handles_items(step):
+        raise twins.failure()
     settled = set(rows.filter(Q(status=Status.SENT) | Q(given_up_at__isnull=False)).values_list("key", flat=True))
-    unsent = list({write.key: write for write in writes if write.key not in settled}.values())
+    not_to_send = settled | clashing
+    unsent = list({write.key: write for write in writes if write.key not in not_to_send}.values())
     if not unsent:
         approvals.withdraw(execution, checkpoint)
     else:
@@ -90,32 +98,30 @@ def make(
             )
         preparing.prepare(execution.claim, checkpoint.name, connection, approval, unsent)
         resuming.note(execution, checkpoint, connection, keys)
-        found = list(rows.annotate(is_due=_is_to_try(execution.run, resumed)).values_list("pk", "key", "is_due"))
+        is_due = _is_to_try(execution.run, checkpoint, resumed)
+        found = list(rows.annotate(is_due=is_due).values_list("pk", "key", "is_due"))
         checkpoint.details.pop("deliveries", None)
         if len(found) <= LISTED_WHILE_SENDING:
             checkpoint.details["deliveries"] = [str(pk) for pk, _, _ in found]
         due = {key for _, key, is_due in found if is_due}
-        _send(execution, checkpoint, connection, (write for write in unsent if write.key in due), send)
+        _send(execution, step, checkpoint, connection, (write for write in unsent if write.key in due), send)
         resuming.forget(checkpoint)
+    return _outcome(execution.run, step, checkpoint, writes, list(rows.defer("content")))
 
-    by_key = {row.key: row for row in rows.defer("content")}
-    checkpoint.details["deliveries"] = [str(row.pk) for row in by_key.values()]
-    passed_over = {
-        key for key, row in by_key.items() if step.handler.sends_messages and _is_passed_over(row, execution.run)
-    }
-    checkpoint.details.pop("given_up", None)
-    if given_up := [str(row.pk) for row in by_key.values() if row.given_up_at]:
-        checkpoint.details["given_up"] = given_up
-    _wait_or_fail(execution.run, [row for key, row in by_key.items() if key not in passed_over])
-    _note_withheld(execution.run, checkpoint, list(by_key.values()))
-    return [
-        Made(str(by_key[write.key].pk), write.to, by_key[write.key].result, write.key in passed_over)
-        for write in writes
-    ]
+
+def handles_items(step: Step) -> bool:
+    """Whether it makes the writes of many items, and goes on after an item that fails."""
+    return step.writes and step.for_each is not None and step.on_error == "continue"
 
 
 def send_prepared(
-    execution: Execution, checkpoint: Checkpoint, connection: Connection, *, send: Send, sends_key: bool = True
+    execution: Execution,
+    step: Step,
+    checkpoint: Checkpoint,
+    connection: Connection,
+    *,
+    send: Send,
+    sends_key: bool = True,
 ) -> bool:
     """Go on sending where an earlier turn of `make` had to wait, and return whether that was possible.
 
@@ -124,8 +130,36 @@ def send_prepared(
     connection = _as_used(connection, sends_key)
     if not resuming.is_possible(execution, checkpoint, connection):
         return False
-    _send(execution, checkpoint, connection, resuming.due(execution, checkpoint), send)
+    _send(execution, step, checkpoint, connection, resuming.due(execution, checkpoint), send)
     return True
+
+
+def _outcome(run: Run, step: Step, checkpoint: Checkpoint, writes: list[Write], rows: list[Delivery]) -> list[Made]:
+    """What became of each write, once all have been tried. Waits for any that is unsettled."""
+    clashing = twins.clashing(run, checkpoint.name, writes, rows)  # Another turn may have got there first meanwhile.
+    if clashing and not handles_items(step):
+        raise twins.failure()
+    rows = [row for row in rows if row.key not in clashing]
+    checkpoint.details["deliveries"] = [str(row.pk) for row in rows]
+    checkpoint.details.pop("given_up", None)
+    if given_up := [str(row.pk) for row in rows if row.given_up_at]:
+        checkpoint.details["given_up"] = given_up
+    passed_over = {row.key for row in rows if _is_passed_over(row, run, step)}
+    owed = [row for row in rows if row.key not in passed_over]
+    _wait_if_unsettled(run, checkpoint, owed)
+    failed = [row for row in owed if row.status == Status.FAILED]
+    if failed and not handles_items(step):
+        raise _failure(failed, among=len(owed))
+    _note_withheld(run, checkpoint, rows)
+    by_key, failures = {row.key: row for row in rows}, {row.key: _failure([row], among=1) for row in failed}
+
+    def made(write: Write) -> Made:
+        if write.key in clashing:
+            return Made(None, write.to, None, failure=twins.failure())
+        row = by_key[write.key]
+        return Made(str(row.pk), write.to, row.result, row.key in passed_over, row.left_out, failures.get(row.key))
+
+    return [made(write) for write in writes]
 
 
 def _as_used(connection: Connection, sends_key: bool) -> Connection:
@@ -135,14 +169,16 @@ def _as_used(connection: Connection, sends_key: bool) -> Connection:
     return connection
 
 
-def _is_to_try(run: Run, resumed: bool) -> Q:
+def _is_to_try(run: Run, checkpoint: Checkpoint, resumed: bool) -> Q:
     """Which deliveries `make` tries. After `send_prepared`, one that is in doubt has just had this turn's attempt."""
     to_try = Q(status=Status.PENDING) & resuming.is_due()
-    return Q(run=run) & (to_try if resumed else to_try | Q(status__in=[Status.SENDING, Status.UNKNOWN]))
+    own = Q(run=run, step=checkpoint.name) if twins.are_possible() else Q(run=run)
+    return own & (to_try if resumed else to_try | Q(status__in=[Status.SENDING, Status.UNKNOWN]))
 
 
 def _send(
     execution: Execution,
+    step: Step,
     checkpoint: Checkpoint,
     connection: Connection,
     packed: Iterable[tuple[str, str, Any]],
@@ -151,7 +187,15 @@ def _send(
     """Try each (key, to, packed content), reading one at a time. Raises Suspend if any is to be tried again."""
     reader = Reader(execution.run.organization_id)
     writes = (Write(key, to, reader.whole(content)) for key, to, content in packed)
-    retry_times = sending.send_all(execution, checkpoint, connection, writes, send)
+    try:
+        at_once = step.max_concurrent if step.writes else 1
+        retry_times = sending.send_all(execution, checkpoint, connection, writes, send, at_once=at_once)
+    except (StepFailed, OutboundError) as error:
+        # None of the rest can be sent, as after an outage that outlasts `retry_for`. Each fails its own item.
+        is_final = error.code == "delivery_failed" if isinstance(error, StepFailed) else not error.transient
+        if is_final and handles_items(step) and leftovers.close(execution, checkpoint.name, why=error.message):
+            return
+        raise
     resuming.wait_for_the_next(execution, checkpoint, retry_times)
 
 
@@ -162,18 +206,31 @@ def _note_withheld(run: Run, checkpoint: Checkpoint, rows: list[Delivery]) -> No
         Withholding.objects.bulk_create([Withholding(run=run, delivery=row) for row in theirs], ignore_conflicts=True)
 
 
-def _is_passed_over(delivery: Delivery, run: Run) -> bool:
-    """Whether it was given up in another run, or in this one before a retry."""
-    return bool(delivery.given_up_at) and (delivery.run_id != run.pk or not delivery.failures)
+def _is_passed_over(delivery: Delivery, run: Run, step: Step) -> bool:
+    """Whether an approver left it out, or it is a message given up in another run, or in this one before a retry."""
+    if delivery.left_out:
+        return step.writes  # A tool's caller would take the call as made.
+    was_given_up_before = bool(delivery.given_up_at) and (delivery.run_id != run.pk or not delivery.failures)
+    return step.handler.sends_messages and was_given_up_before
 
 
-def _wait_or_fail(run: Run, rows: list[Delivery]) -> None:
-    if unsettled := [row for row in rows if row.status not in (Status.SENT, Status.FAILED)]:
-        mine = [row.pk for row in unsettled if row.run_id == run.pk]
-        unknown = Delivery.objects.filter(pk__in=mine, status=Status.UNKNOWN)
-        until = None if len(mine) == len(unsettled) else clock.now() + LOOK_AGAIN
-        raise Suspend(Run.Wait.DELIVERY, until=until, still=lambda: unknown.count() == len(mine))
-    if failed := [row for row in rows if row.status == Status.FAILED]:
-        count = f"{len(failed)} of {len(rows)} deliveries failed. " if len(rows) > 1 else ""
-        cause = next((row.error for row in failed if not row.given_up_at), _GIVEN_UP_ADVICE)
-        raise StepFailed(f"{count}{cause}", code="delivery_failed")
+def _wait_if_unsettled(run: Run, checkpoint: Checkpoint, rows: list[Delivery]) -> None:
+    if not (unsettled := [row for row in rows if row.status not in _SETTLED]):
+        return
+    of_twins = {row.pk for row in unsettled if twins.is_anothers(row, run, checkpoint.name)}
+    mine = [row.pk for row in unsettled if row.run_id == run.pk and row.pk not in of_twins]
+    unknown = Delivery.objects.filter(pk__in=mine, status=Status.UNKNOWN)
+    settled_by_twins = Delivery.objects.filter(pk__in=of_twins, status__in=_SETTLED)
+    raise Suspend(
+        Run.Wait.DELIVERY,
+        until=None if len(mine) == len(unsettled) else clock.now() + LOOK_AGAIN,
+        still=lambda: unknown.count() == len(mine) and not settled_by_twins.exists(),
+        detail="An item is waiting for another item's send of the same delivery." if of_twins else "",
+    )
+
+
+def _failure(failed: list[Delivery], *, among: int) -> StepFailed:
+    count = f"{len(failed)} of {among} deliveries failed. " if among > 1 else ""
+    if refused := next((row for row in failed if not row.given_up_at), None):
+        return StepFailed(f"{count}{refused.error}", code="delivery_failed", status=refused.error_status)
+    return StepFailed(f"{count}{_GIVEN_UP_ADVICE}", code="delivery_failed")

@@ -111,14 +111,17 @@ PHRASES = {
 }
 
 _RUN_ENDED = {"reason": "run_ended"}
+_LEFT_OUT = {"reason": "left_out"}
 
 # Tried first, in order.
 SPECIAL_CASES = {
     "api_key.changed": [Phrase("revoked {it}", {"fields": ["revoked_at"]})],
+    "approval.approved": [Phrase("approved {it}, leaving out {count} of its messages", _LEFT_OUT)],
     "approval.cancelled": [Phrase("closed {it}, because its run ended", _RUN_ENDED)],
     "connection.tested": [Phrase("tested {it} with a message", {"with_message": True})],
     "delivery.failed": [
         Phrase("left {it} unsent, because its run ended", _RUN_ENDED),
+        Phrase("left {it} out, so that it is never sent", _LEFT_OUT),
         Phrase("said that {it} did not arrive, and gave it up", by_hand=True, unless=_RUN_ENDED),
     ],
     "delivery.pending": [Phrase("asked for {it} to be sent again", by_hand=True)],

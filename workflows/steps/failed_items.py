@@ -1,0 +1,45 @@
+"""The failed items of a step that writes, with `for_each` and `on_error: continue`.
+
+Its items share one checkpoint. One that fails gets its own, so that the failure is decided once and shows in the trace.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from workflows.definition import Step
+from workflows.engine.execution import Execution
+from workflows.engine.interruptions import StepFailed
+from workflows.models import Checkpoint
+from workflows.steps import handling
+from workflows.writes import writes
+
+_OF_THE_WHOLE_STEP = ("step_too_large", *handling.NEVER_HANDLED)
+
+
+@contextmanager
+def handled(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> Iterator[None]:
+    """Around the planning of one item. If the step goes on after a failure within, that is recorded and not raised."""
+    try:
+        yield
+    except StepFailed as failure:
+        if not writes.handles_items(step) or failure.code in _OF_THE_WHOLE_STEP:
+            raise
+        record(execution, step, checkpoint, index, failure)
+
+
+def record(execution: Execution, step: Step, checkpoint: Checkpoint, index: int, failure: StepFailed) -> None:
+    given = dict.fromkeys(step.handler.output_fields(step)) | {"error": handling.error_of(step, failure)}
+    execution.record_handled(_name(checkpoint, index), step.kind, failure, given)
+
+
+def has_failed(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> bool:
+    return writes.handles_items(step) and execution.checkpoints.get(_name(checkpoint, index)) is not None
+
+
+def output(execution: Execution, checkpoint: Checkpoint, index: int) -> Any:
+    return execution.checkpoints[_name(checkpoint, index)].output
+
+
+def _name(checkpoint: Checkpoint, index: int) -> str:
+    return f"{checkpoint.name}/item-{index + 1}"
