@@ -65,8 +65,13 @@ class Loop:
                 turn.name,
                 self.step.kind,
                 lambda checkpoint: around(self.work)(context, checkpoint),
-                recover=lambda checkpoint, failure: self.recover(context, checkpoint, failure),
+                recover=partial(self._recover, index),
             )
+
+    def _recover(self, index: int, checkpoint: Checkpoint, failure: StepFailed) -> Any:
+        if output := self.recover(self.contexts[index], checkpoint, failure):
+            output["error"]["message"] = f"{items.name(self.contexts, index)}: {failure.cause}"
+        return output
 
     def note_done(self, count: int) -> None:
         """The first so many turns have finished. Now and then that is saved, for the run's page and for a crash."""

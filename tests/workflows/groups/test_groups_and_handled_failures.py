@@ -77,7 +77,7 @@ def test_a_failed_turn_keeps_what_its_steps_had_done_and_names_the_one_that_fail
               - {id: after, set: {n: "{{ item }}"}}
         output: "{{ steps.each }}"
     """)
-    error = {"code": "check_failed", "message": "2 is even", "step": "odd"}
+    error = {"code": "check_failed", "message": "Item 2 of 3 (2): 2 is even", "step": "odd"}
     assert output(run)["items"][1] == {"item": 2, "before": {"n": 2}, "odd": {}, "after": {"n": None}, "error": error}
     assert (output(run)["count"], output(run)["failed"]) == (3, 1)
 
