@@ -186,7 +186,7 @@ def test_a_retry_after_a_tool_failed_resumes_at_that_call(
 
 
 def test_the_final_answer_fits_output_schema_and_a_retry_asks_only_for_that(play, provider, actor):
-    provider.script(Say(calls=[SEARCH]), Say('{"found": "no"}'), Say('{"found": false}'))
+    provider.script(Say(calls=[SEARCH]), Say('{"found": "no"}'), Say(calls=[SEARCH]), Say('{"found": false}'))
     asking = {"output_schema": takes(found="boolean")}
 
     run = play(agent("search_documents", asking=asking, output="{{ steps.work.data }}"))
@@ -194,7 +194,7 @@ def test_the_final_answer_fits_output_schema_and_a_retry_asks_only_for_that(play
     assert run.error_code == "output_schema"
     retries.retry(actor, run)
     work()
-    assert (output(run), len(provider.requests)) == ({"found": False}, 3)
+    assert (output(run), len(provider.requests)) == ({"found": False}, 4)
 
 
 def test_a_tool_step_calls_once_for_each_item_and_fails_on_wrong_arguments(play, ticket):

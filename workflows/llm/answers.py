@@ -1,6 +1,6 @@
 """Whether a reply may be used, and the data in it."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 from workflows.definition import schemas
 from workflows.engine.interruptions import StepFailed
@@ -8,6 +8,15 @@ from workflows.llm import embedded_json
 from workflows.llm.messages import Reply, Request
 
 FINISHED = ("stop", "tool_call")
+MOST_FAULTS = 10  # That the model is told of, and the error lists.
+
+
+class Misfit(StepFailed):
+    """A whole answer that does not fit `output_schema`."""
+
+    def __init__(self, faults: str) -> None:
+        super().__init__(f"The model's answer does not fit output_schema: {faults}.", code="output_schema")
+        self.faults = faults
 
 
 def check(request: Request, reply: Reply) -> Any:
@@ -41,13 +50,11 @@ def _data(text: str, schema: dict[str, Any]) -> Any:
     try:
         data = embedded_json.read(text)
     except embedded_json.Ambiguous as doubt:
-        _refuse(str(doubt))
+        raise Misfit(str(doubt)) from None
     except (ValueError, RecursionError):
-        _refuse("it is not JSON")
+        raise Misfit("it is not JSON") from None
     if faults := schemas.errors(schema, data):
-        _refuse("; ".join(f"{'.'.join(map(str, path))}: {fault}" if path else fault for path, fault in faults[:3]))
+        raise Misfit(
+            "; ".join(f"{'.'.join(map(str, path))}: {fault}" if path else fault for path, fault in faults[:MOST_FAULTS])
+        )
     return data
-
-
-def _refuse(reason: str) -> NoReturn:
-    raise StepFailed(f"The model's answer does not fit output_schema: {reason}.", code="output_schema")

@@ -21,9 +21,10 @@ def of(version: Version, definition: Definition) -> Ceiling:
     models = LanguageModel.objects.filter(organization=version.organization_id)
     prices = {model.key: model.prices() for model in models.filter(key__in=keys)}
     free = all(each is not None and each.is_free for each in prices.values())
+    # An answer that misses its schema is asked for once more.
     tokens = sum(
         step.body.get("max_tokens", DEFAULT_MAX_TOKENS)
-        * (definition.limits.max_turns if step.handler.model_takes_turns else 1)
+        * ((definition.limits.max_turns if step.handler.model_takes_turns else 1) + ("output_schema" in step.body))
         for step in asking
     )
     caveats = [

@@ -12,7 +12,7 @@ from pydantic_ai.models import Model
 from ledger.pricing import Usage
 from synapse.outbound import Endpoint, OutboundError, http
 from synapse.outbound.redaction import Redactor
-from workflows.llm import error_bodies, translation
+from workflows.llm import effort, error_bodies, translation
 from workflows.llm.features import AUTOMATIC, Features
 from workflows.llm.messages import Reply, Request
 
@@ -32,7 +32,7 @@ class Exchange:
     def __init__(
         self, build: Build, endpoint: Endpoint, name: str, *, timeout_seconds: float, features: Features = AUTOMATIC
     ) -> None:
-        self.temperature_ignored = False  # Known after `prepare`.
+        self.temperature_ignored = self.reasoning_ignored = False  # Known after `prepare`.
         self._features = features
         self._client = http.async_client(timeout_seconds=timeout_seconds)
         self._client.event_hooks = {"request": [self._hold_request], "response": [self._read_response]}
@@ -60,6 +60,12 @@ class Exchange:
         if request.temperature is not None:
             sent = json.loads(self._content)
             self.temperature_ignored = "temperature" not in sent.get("generationConfig", sent)
+        if request.reasoning is not None:
+            is_refused = self._features.takes_reasoning is False
+            # Most models that are told nothing do not reason.
+            self.reasoning_ignored = is_refused or not (
+                request.reasoning == "off" or effort.is_in(json.loads(self._content))
+            )
         return self._size.result()
 
     def send(self) -> tuple[Reply, Usage | None]:

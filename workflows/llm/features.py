@@ -16,6 +16,7 @@ _REMEDIES = (
     (rf"{_NOT_TAKEN}.*max_completion_tokens", "max_tokens_field", "max_tokens"),
     (rf"{_NOT_TAKEN}.*(response_format|json_schema)", "takes_json_schema", False),
     (rf"{_NOT_TAKEN}.*temperature|.*temperature: only", "takes_temperature", False),
+    (r".*(reasoning[_. ]?effort|support (thinking|reasoning)|think value)", "takes_reasoning", False),
 )
 
 
@@ -27,10 +28,12 @@ class Features:
     max_tokens_field: str = ""
     takes_json_schema: bool | None = None
     takes_temperature: bool | None = None
+    takes_reasoning: bool | None = None  # Not on the record: a step that should not send it leaves it out.
 
     @classmethod
-    def of(cls, model: object) -> Self:
-        return cls(**{each.name: getattr(model, each.name) for each in fields(cls)})
+    def of(cls, model: object, *, asked_to_reason: bool = False) -> Self:
+        recorded = {each.name: getattr(model, each.name) for each in fields(cls) if each.name != "takes_reasoning"}
+        return cls(**recorded, takes_reasoning=None if asked_to_reason else False)
 
     def avoiding(self, refusal: OutboundError) -> Self | None:
         """These features with an empty one filled in to avoid a refusal, or None if none would help."""

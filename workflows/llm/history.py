@@ -33,7 +33,7 @@ def for_model(model: Model, request: Request) -> list[messages.ModelMessage]:
             history.append(
                 messages.ModelRequest([messages.ToolReturnPart(message.call.name, message.content, call_id)])
             )
-        elif (message.original.get("metadata") or {}).get(_AUTHOR, author) == author:  # Version 0.1.0 noted none.
+        elif _is_by(author, message):
             new_ids = {}
             history += messages.ModelMessagesTypeAdapter.validate_python([message.original])
         else:
@@ -45,6 +45,11 @@ def for_model(model: Model, request: Request) -> list[messages.ModelMessage]:
 def note_author(response: messages.ModelResponse, model: Model, request: Request) -> None:
     """Mark a response as this model's, so that `for_model` knows it on a later turn."""
     response.metadata = {**(response.metadata or {}), _AUTHOR: _author(model, request)}
+
+
+def _is_by(author: str, reply: Reply) -> bool:
+    """Whether this model wrote the reply, and it was kept whole. Version 0.1.0 noted no author."""
+    return reply.original is not None and (reply.original.get("metadata") or {}).get(_AUTHOR, author) == author
 
 
 def _author(model: Model, request: Request) -> str:

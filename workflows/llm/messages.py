@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 DEFAULT_MAX_TOKENS = 4096
+REASONING_LEVELS = ("off", "low", "medium", "high")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Reply:
     tool_calls: list[ToolCall]
     finish_reason: str  # "stop", "tool_call", "length", "content_filter", "error", or else the server's word, if any.
     # The reply as pydantic-ai holds it. Providers want their reasoning and its signatures back on the next turn.
+    # None if only its text was kept.
     original: Any = field(repr=False)
     data: Any = None  # A final answer as JSON, valid against the request's `output_schema`.
 
@@ -63,3 +65,4 @@ class Request:
     temperature: float | None = None
     allow_cut_off: bool = False  # Keep text that stopped at `max_tokens`. A cut-off tool call always fails.
     fallback: tuple[str, ...] = ()  # The keys of the models to try, in order, when `model` is down or turns it away.
+    reasoning: str | None = None  # One of REASONING_LEVELS. None leaves it to the model.

@@ -10,7 +10,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from workflows.definition import schema_drafts
-from workflows.llm import history, strict_schemas
+from workflows.llm import effort, history, strict_schemas
 from workflows.llm.features import AUTOMATIC, Features
 from workflows.llm.messages import Request, ToolDefinition
 from workflows.llm.replies import MOST_CREDIBLE_TOKENS, reply_of, usage_of
@@ -29,6 +29,8 @@ async def send(model: Model, request: Request, features: Features = AUTOMATIC) -
         # The SDK drops the setting where its profile says otherwise, except for Google.
         if features.takes_temperature and not model.system.startswith("google"):
             settings["extra_body"] = {"temperature": request.temperature}
+    if features.takes_reasoning is not False:
+        settings.update(effort.settings(model, request))  # type: ignore[typeddict-item]  # Providers' own settings.
     conversation = history.for_model(model, request)
     parameters = _parameters(model, request, features)
     response = await direct.model_request(

@@ -17,7 +17,7 @@ from synapse.outbound import Endpoint, OutboundError
 from workflows.engine.claims import Claim
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.llm import answers, fallback, list_prices
+from workflows.llm import answers, corrections, fallback, list_prices
 from workflows.llm.features import Features
 from workflows.llm.messages import Prompt, Reply, Request
 from workflows.models import Checkpoint, LanguageModel, Run
@@ -35,14 +35,30 @@ _importing = threading.Lock()
 
 
 def ask(execution: Execution, checkpoint: Checkpoint, request: Request) -> Reply:
-    """Make a request as the work of a checkpoint. A reply that calls no tool has passed `output_schema`."""
+    """Make a request as the work of a checkpoint. A reply that calls no tool has passed `output_schema`.
+
+    An answer that misses the schema is asked for once more.
+    """
     checkpoint.input = _for_the_trace(request)
-    reply = fallback.first_answer(checkpoint, request, partial(_ask_one, execution, checkpoint))
+    ask_one = partial(_ask_one, execution, checkpoint)
+    if not corrections.is_due(checkpoint):
+        try:
+            return _checked(checkpoint, request, fallback.first_answer(checkpoint, request, ask_one))
+        except answers.Misfit as misfit:
+            corrections.note_first_answer(execution, checkpoint, misfit.faults)
+    reply = fallback.first_answer(checkpoint, corrections.request_after(request, checkpoint), ask_one)
+    corrections.count_both(checkpoint)
+    if reply.tool_calls and request.tools:
+        raise answers.Misfit(corrections.faults_of(checkpoint))
+    return _checked(checkpoint, request, reply)
+
+
+def _checked(checkpoint: Checkpoint, request: Request, reply: Reply) -> Reply:
     checkpoint.details["finish_reason"] = reply.finish_reason
     try:
         return replace(reply, data=answers.check(request, reply))
     except StepFailed:
-        checkpoint.details["refused_answer"] = reply.text
+        checkpoint.details[corrections.REFUSED] = reply.text
         raise
 
 
@@ -50,7 +66,7 @@ def _ask_one(execution: Execution, checkpoint: Checkpoint, request: Request, has
     """Ask the one model that the request names."""
     model, prices = _priced_model(execution, request.model)
     connection = calls.permitted(execution, model.connection)
-    features = Features.of(model)
+    features = Features.of(model, asked_to_reason=request.reasoning is not None)
     admitted = partial(
         calls.admitted,
         part=f'model "{model.key}"',
@@ -88,6 +104,8 @@ def _pay_and_send(
     at_most = Usage(input_tokens=exchange.prepare(request), output_tokens=request.max_tokens)
     if exchange.temperature_ignored:
         checkpoint.input["temperature"] = "Ignored, because this model does not take one."
+    if exchange.reasoning_ignored:
+        checkpoint.input["reasoning"] = "Ignored, because this model does not take it."
     news.let_one_go_first(model.connection_id)
     if admission.is_overtaken():
         return None
@@ -200,6 +218,8 @@ def _for_the_trace(request: Request) -> dict[str, object]:
     shown: dict[str, object] = {"model": request.model, "max_tokens": request.max_tokens}
     if request.temperature is not None:
         shown["temperature"] = request.temperature
+    if request.reasoning is not None:
+        shown["reasoning"] = request.reasoning
     if isinstance(latest := request.messages[-1], Prompt):
         shown |= {"instructions": request.instructions, "prompt": latest.text}
     return shown | ({"tools": [tool.name for tool in request.tools]} if request.tools else {})

@@ -8,7 +8,7 @@ from workflows.definition.kinds import Found
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.llm import turns
-from workflows.llm.messages import DEFAULT_MAX_TOKENS, Prompt, Request
+from workflows.llm.messages import DEFAULT_MAX_TOKENS, REASONING_LEVELS, Prompt, Request
 from workflows.models import Checkpoint
 from workflows.steps.base import ReadStep
 from workflows.templating import values
@@ -28,6 +28,9 @@ ASKING = {
     "max_tokens": fields.count(1, 1_000_000, "The longest answer, in tokens."),
     "allow_cut_off": fields.typed("boolean", "Keep an answer that stops at max_tokens, instead of failing."),
     "temperature": fields.typed("number", "How much answers vary.", minimum=0, maximum=2),
+    "reasoning": fields.typed(
+        "string", "How much the model thinks first, within max_tokens.", enum=list(REASONING_LEVELS)
+    ),
     "output_schema": fields.typed("object", "A JSON Schema for the answer, which then arrives as data."),
 }
 
@@ -35,7 +38,7 @@ ASKING = {
 class AskingStep(ReadStep):
     """What the `model` and `agent` steps share."""
 
-    plain_fields = ("output_schema",)
+    plain_fields = ("output_schema", "reasoning")
     outputs = ("text", "data")
     model_fields = ("model", "fallback")
 
@@ -78,4 +81,5 @@ def request_from(body: dict[str, Any], context: Context) -> Request:
         temperature=body.get("temperature"),
         allow_cut_off=body.get("allow_cut_off", False),
         fallback=tuple(body.get("fallback", ())),
+        reasoning=body.get("reasoning"),
     )

@@ -79,7 +79,7 @@ def test_an_unusable_answer_fails_the_run_and_is_still_paid_for(asking, provider
 
     assert (state(run), run.error_code) == (("failed", "error"), code)
     assert words in run.error
-    assert kinds() == ["settled"]
+    assert kinds() == ["settled"] * (2 if code == "output_schema" else 1)
 
 
 def test_an_author_can_keep_a_cut_off_answer(asking, provider):
