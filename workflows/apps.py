@@ -26,6 +26,7 @@ class WorkflowsConfig(plugins.App):
         "wait": "workflows.steps.wait.WaitStep",
         "check": "workflows.steps.check.CheckStep",
         "extract": "workflows.steps.extract.ExtractStep",
+        "code": "workflows.steps.code.CodeStep",
         "deliver": "workflows.steps.deliver.DeliverStep",
     }
 

@@ -78,7 +78,8 @@ def step_data(entry: Checkpoint) -> list[File]:
     asked_a_model = bool(step_kind_named(entry.kind).model_fields)
     if exact.stored_in(entry.input):
         return [stored_data.shown("Input", entry.run.organization_id, entry.input), *data({"Output": entry.output})]
-    return data((prose if asked_a_model else {}) | {"Input": entry.input, "Output": entry.output})
+    printed = {"Printed": entry.details.get("printed")}
+    return data((prose if asked_a_model else printed) | {"Input": entry.input, "Output": entry.output})
 
 
 def _is_delayed(run: Run) -> bool:
