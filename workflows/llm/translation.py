@@ -30,7 +30,7 @@ async def send(model: Model, request: Request, features: Features = AUTOMATIC) -
         if features.takes_temperature and not model.system.startswith("google"):
             settings["extra_body"] = {"temperature": request.temperature}
     if features.takes_reasoning is not False:
-        settings.update(effort.settings(model, request))  # type: ignore[typeddict-item]  # Providers' own settings.
+        settings.update(effort.settings(model, request))
     conversation = history.for_model(model, request)
     parameters = _parameters(model, request, features)
     response = await direct.model_request(
