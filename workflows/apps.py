@@ -27,6 +27,7 @@ class WorkflowsConfig(plugins.App):
         "check": "workflows.steps.check.CheckStep",
         "extract": "workflows.steps.extract.ExtractStep",
         "code": "workflows.steps.code.CodeStep",
+        "unseen": "workflows.steps.unseen.UnseenStep",
         "deliver": "workflows.steps.deliver.DeliverStep",
     }
 
@@ -48,6 +49,8 @@ class WorkflowsConfig(plugins.App):
         "workflows.runs.retention.purge_deliveries",
         "workflows.runs.retention.purge_approvals",
         "workflows.content.store.remove_unheld",
+        "workflows.seen.settling.settle_ended",
+        "workflows.seen.forgetting.forget_old",
     ]
     metrics = ["workflows.metrics.collect"]
     manifests = ["workflows.manifests"]

@@ -15,6 +15,7 @@ AUDITORS, AUTHORS, OPERATORS, APPROVERS = ({role, "admin"} for role in ("auditor
 API_READS = {
     r"(members|invitations|api-keys|audit-events)/": AUDITORS,
     r"tools/\*/review/|write-offs/preview/": ADMIN,
+    r"workflows/\*/seen/": READERS,
     r"budgets/\*/usage/": READERS,  # The world's budget is on end users, whom this would list.
     r"(end-users|documents)/|runs/\*/trace/|connections/\*/credentials/|schedules/\*/diff/": READERS,
     r"": ANYONE,
@@ -25,6 +26,7 @@ API_WRITES = {
     r"workflows/\*/run/|end-users/\*/(token|revoke-tokens|memory)/": OPERATORS,
     r"(schedules|calendars|runs|deliveries)/": OPERATORS,
     r"connections/\*/try-again/": OPERATORS,
+    r"workflows/\*/forget/": ADMIN,
     r"workflows/": AUTHORS,
     r"approvals/\*/hand-over/": ADMIN,
     r"approvals/": APPROVERS,
@@ -34,6 +36,7 @@ ADMIN_READS = {
     r"ledger/.*write-off/": ADMIN,
     r"accounts/(member|invitation)/|audit/": AUDITORS,
     r"accounts/apikey/": READERS,  # Their own, unless they audit.
+    r"workflows/workflow/[^/]+/seen/": READERS,
     r"accounts/enduser/|workflows/(document|memory)/|demo-mailbox/": READERS,
     r"": ANYONE,
 }
@@ -43,6 +46,7 @@ ADMIN_WRITES = {
     r"workflows/workflow/[^/]+/run/|accounts/enduser/[^/]+/(revoke-tokens|forget)/": OPERATORS,
     r"schedules/|workflows/(run|delivery)/": OPERATORS,
     r"workflows/connection/[^/]+/try-again/": OPERATORS,
+    r"workflows/workflow/[^/]+/forget/": ADMIN,
     r"workflows/workflow/": AUTHORS,
     r"workflows/approval/[^/]+/hand-over/": ADMIN,
     r"workflows/approval/": APPROVERS,

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import URLPattern, reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
@@ -28,9 +29,10 @@ from synapse.web.admin.forms import Paragraph, show_refusal
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from synapse.web.admin.scoped import ScopedAdmin
-from workflows.admin import start_page, version_page
+from workflows.admin import seen_page, start_page, version_page
 from workflows.authoring import archiving, publishing, starters
 from workflows.models import Version, Workflow
+from workflows.seen import forgetting
 
 VERSIONS_LISTED = 10  # The older ones are folded away below them.
 
@@ -102,6 +104,17 @@ class WorkflowAdmin(ScopedAdmin):
         return "Restored. Any schedules of it stay disabled until someone enables them."
 
     @operation(
+        "Forget seen items",
+        Right.ADMINISTER,
+        question="Its next run starts afresh. Unless its step says “first_run: skip”, all items are sent again.",
+        form=seen_page.ForgetForm,
+        when=lambda workflow: workflow.seen_lists.exists(),
+    )
+    def forget(self, actor: Actor, workflow: Workflow, **chosen: str) -> str:
+        count = forgetting.forget(actor, workflow, **seen_page.which(workflow, chosen))
+        return f"Forgot {count:,} item{pluralize(count)}."
+
+    @operation(
         "Delete",
         Right.AUTHOR,
         question="Its draft and all its versions are removed for good. One that has run can only be archived.",
@@ -114,6 +127,7 @@ class WorkflowAdmin(ScopedAdmin):
         return [
             self.route("check/", self.check_view, "check"),
             self.route("<str:object_id>/versions/<int:number>/", self.version_view, "version"),
+            self.route("<str:object_id>/seen/", self.seen_view, "seen"),
             self.route("<str:object_id>/run/", partial(self.start_view, rehearsal=False), "run"),
             self.route("<str:object_id>/rehearse/", partial(self.start_view, rehearsal=True), "rehearse"),
             self.route("<str:object_id>/delete/", self.delete_page_view, "delete"),  # Ahead of the operation's own.
@@ -143,6 +157,7 @@ class WorkflowAdmin(ScopedAdmin):
             "faults": publishing.check(workflow, text),
             "warnings": publishing.warnings(text, workflow.organization_id),
             "may_edit": actor.may(Right.AUTHOR),
+            "remembers": bool(object_id) and actor.may(Right.READ_CONTENT) and workflow.seen_lists.exists(),
         }
         if object_id:
             context = self.page_context(request, workflow, title=workflow.key, **context, **_history(workflow))
@@ -177,6 +192,9 @@ class WorkflowAdmin(ScopedAdmin):
 
     def version_view(self, request: HttpRequest, object_id: str, number: int) -> HttpResponse:
         return version_page.view(self, request, self.find(request, object_id), number)
+
+    def seen_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return seen_page.view(self, request, self.find(request, object_id, Right.READ_CONTENT))
 
     def start_view(self, request: HttpRequest, object_id: str, *, rehearsal: bool) -> HttpResponse:
         return start_page.view(self, request, self.find(request, object_id), rehearsal=rehearsal)

@@ -6,6 +6,7 @@ from workflows.models.gates import Gate, Place
 from workflows.models.knowledge import Document, Memory
 from workflows.models.probes import Probe
 from workflows.models.runs import Checkpoint, Run, RunPayload
+from workflows.models.seen import Offer, SeenItem, SeenList
 from workflows.models.workflows import Version, Workflow
 from workflows.models.writes import Approval, Delivery, Withholding
 
@@ -21,11 +22,14 @@ __all__ = [
     "Hold",
     "LanguageModel",
     "Memory",
+    "Offer",
     "Place",
     "Probe",
     "Run",
     "RunPayload",
     "Scope",
+    "SeenItem",
+    "SeenList",
     "Tool",
     "Version",
     "Withholding",

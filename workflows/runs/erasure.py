@@ -75,7 +75,7 @@ def _sweep(actor: Actor, end_user: EndUser) -> None:
     for model in (Approval, Delivery):
         rows = model.objects.filter(run__in=ended).select_for_update(no_key=True)
         retention.empty(model, list(rows.values_list("pk", flat=True)))
-    for related in (end_user.memories, end_user.credentials, end_user.tokens):
+    for related in (end_user.memories, end_user.seen_lists, end_user.credentials, end_user.tokens):
         related.all().delete()
     end_user.documents.clear()
     ids = {str(pk) for pk in chain(theirs.values_list("pk", flat=True), schedule_ids, *(found for _, found in replies))}

@@ -82,7 +82,16 @@ def name(contexts: Sequence[Context], index: int) -> str:
     """Such as "Item 2 of 3 (id 1042)"."""
     item_name = contexts.name if isinstance(contexts, _Turns) else "item"
     label = _label(contexts[index][item_name]) if index < len(contexts) else ""
-    return f"Item {index + 1} of {len(contexts)}" + (f" ({label})" if label else "")
+    return _place(index, len(contexts), label)
+
+
+def place(listed: Sequence[Any], index: int) -> str:
+    """As `name`, for an item of any list."""
+    return _place(index, len(listed), _label(listed[index]))
+
+
+def _place(index: int, count: int, label: str) -> str:
+    return f"Item {index + 1} of {count}" + (f" ({label})" if label else "")
 
 
 def _label(item: Any) -> str:

@@ -80,10 +80,10 @@ class Loop:
             self.execution.save_progress(self.checkpoint)
             self._shown_at = time.monotonic()
 
-    def output(self) -> dict[str, Any]:
+    def outputs(self) -> list[Any]:
         """The outputs of earlier workers' turns are loaded only now."""
         names = map(self.name, range(len(self.contexts)))
-        return of_turns(self.step, [self.execution.checkpoints[name].output for name in names])
+        return [self.execution.checkpoints[name].output for name in names]
 
 
 def in_order(loop: Loop) -> None:

@@ -7,9 +7,10 @@ from typing import Any, cast
 from synapse.formats import exact
 from workflows.definition import Step
 from workflows.engine.execution import Context, Execution
-from workflows.engine.interruptions import StepFailed
+from workflows.engine.interruptions import Rejected, StepFailed
 from workflows.engine.replay import is_finished
 from workflows.models import Checkpoint
+from workflows.seen import loops as offered
 from workflows.steps import handling, items, loops, polling, together, unmarked, writing
 from workflows.steps.base import ReadStep, WriteStep, rendered
 from workflows.templating import Constant, Scope
@@ -54,7 +55,7 @@ def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkp
         outputs = writing.run(execution, step, checkpoint, contexts, cast(WriteStep, step.handler), resumed=resumed)
         unanswered = dict.fromkeys(field for field in step.handler.fields_on_request(step) if field in step.named)
         outputs = [_with_no_error(step, unanswered | each if unanswered else each) for each in outputs]
-        return outputs[0] if step.for_each is None else loops.of_turns(step, outputs)
+        return outputs[0] if step.for_each is None else _of_loop(execution, step, checkpoint, contexts, outputs)
     if step.approval and not _calls_tools_that_write(execution, step):
         _ask_first(execution, step, checkpoint, contexts)
     if step.for_each is None:
@@ -63,7 +64,14 @@ def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkp
     loop = loops.Loop(execution, step, checkpoint, contexts, work, recover)
     loop.begin()
     (together.play if step.max_concurrent > 1 else loops.in_order)(loop)
-    return loop.output()
+    return _of_loop(execution, step, checkpoint, contexts, loop.outputs())
+
+
+def _of_loop(
+    execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context], outputs: list[Any]
+) -> dict[str, Any]:
+    offered.note_failed_turns(execution, step, checkpoint.name, contexts, outputs)
+    return loops.of_turns(step, outputs)
 
 
 def _once(execution: Execution, step: Step, context: Context, checkpoint: Checkpoint) -> Any:
@@ -94,6 +102,10 @@ def _recover(execution: Execution, step: Step, context: Context, checkpoint: Che
     """The output of a failed step or turn that the run goes on after. None if it does not."""
     if not handling.handles(execution, step, checkpoint, failure, is_turn=step.for_each is not None):
         return None
+    if isinstance(failure, Rejected):
+        offered.note_rejected(execution, checkpoint.name)
+    else:
+        offered.note_handled(execution, step, checkpoint.name)
     return (
         _item_of(step, context)
         | _so_far(execution, step, checkpoint.name)

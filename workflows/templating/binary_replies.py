@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from workflows.templating.errors import TemplateError
-from workflows.templating.values import Record
+from workflows.templating.values import ByKey, Record
 
 _read: list[str] = []
 
@@ -23,6 +23,8 @@ class _BinaryReply(Record):
 
 def record(fields: dict[str, Any]) -> Record:
     """A JSON object as the engine is given it."""
+    if "before" in fields and tuple(fields)[:3] == ("items", "count", "before") and isinstance(fields["before"], dict):
+        fields["before"] = ByKey(dict.items(fields["before"]))
     return _BinaryReply(fields) if "not_text" in fields else Record(fields)
 
 

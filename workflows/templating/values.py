@@ -27,6 +27,15 @@ class Record(dict):
         raise AttributeError(f"there is no .{name}(); use a filter, such as `| list` or `| default(…)`")
 
 
+class ByKey(Record):
+    """An `unseen` step's `before`. Its keys are text, as all of JSON's are, and the key 7 finds "7"."""
+
+    def __missing__(self, key: Any) -> Any:
+        if type(key) is not str and text(key) in self:
+            return self[text(key)]
+        return super().__missing__(key)
+
+
 def plain(value: Any, depth: int = 0) -> Any:
     """The value as JSON that Postgres can store."""
     if depth > limits.RESULT_DEPTH:

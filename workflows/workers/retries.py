@@ -19,6 +19,7 @@ from workflows import signals
 from workflows.models import Delivery, Run, RunPayload
 from workflows.runs import runs
 from workflows.scheduling import retry_admission, scheduler
+from workflows.seen import retrying
 from workflows.workers import reopening
 from workflows.workers.fan_out import children
 from workflows.writes import deliveries
@@ -89,6 +90,8 @@ class Batch:
         self._actor = actor
         self._failed_children = _failed_children_of(candidates)
         fan_outs = [run for run in candidates if run.pk in self._failed_children]
+        failed_children = [child.id for found in self._failed_children.values() for child in found]
+        self._without_items = retrying.without_their_items([*(run.pk for run in candidates), *failed_children])
         self._free_places = retry_admission().free_places(_schedules_of(candidates))
         self._places_for_a_tenant = _places_for_a_tenant(fan_outs)
         self._active_by_tenant = children.count_active({run.schedule_id for run in fan_outs if run.schedule_id})
@@ -110,8 +113,11 @@ class Batch:
         failed = [child for child in self._failed_children.get(run.pk, ()) if not child.purged]
         if not failed and run.status != Run.Status.FAILED:
             raise Conflict(f"Only a failed run can be retried, and this one is {run.status}.", code="not_failed")
+        failed_with_items = [child for child in failed if child.id not in self._without_items]
+        if run.pk in self._without_items or (failed and not failed_with_items):
+            raise retrying.refusal()
         if failed:
-            self._add_children(run, failed, last_check)
+            self._add_children(run, failed_with_items, last_check)
         else:
             self._add_alone(run, last_check)
 

@@ -107,6 +107,7 @@ PHRASES = {
     "workflow.published": "published version {version} of {it}",
     "workflow.restored": "restored {it} from the archive",
     "workflow.rolled_back": "rolled back {it} to version {restores}, published as version {version}",
+    "workflow.seen_forgotten": "had {it} forget items that it had seen",
     "write_off.created": "recorded {it} of {amount} in estimated spend",
 }
 

@@ -1,0 +1,194 @@
+import pytest
+
+from tests.support.http import drop
+from tests.support.workflows import state, work
+from workflows.models import Approval, Delivery
+from workflows.runs import runs
+from workflows.workers import retries
+from workflows.writes import approvals, deliveries
+
+IDS = "steps.new.items | map(attribute='id') | list"
+DIGEST = f"- {{id: tell, if: steps.new.count, TELL<{IDS}>}}\n"
+AFTER = "- {id: after, SERVICE}\n"
+LOOPS = {
+    "a write": "- {id: tell, for_each: LIST, on_error: ON_ERROR, TELL<item.id>}\n",
+    "a group": "- {id: each, for_each: LIST, on_error: ON_ERROR, as: one, steps: [{id: tell, TELL<one.id>}]}\n",
+    "a loop over a loop's turns": (
+        "- {id: first, for_each: LIST, as: one, steps: [{id: nothing, set: {}}]}\n"
+        "- {id: each, for_each: steps.first.items, on_error: ON_ERROR, steps: [{id: tell, TELL<item.one.id>}]}\n"
+    ),
+}
+
+
+def loop(shape="a group", on_error="fail"):
+    listed = "\"steps.new.items | rejectattr('id', 'eq', 9) | sort(attribute='id', reverse=true)\""
+    return LOOPS[shape].replace("LIST", listed).replace("ON_ERROR", on_error)
+
+
+@pytest.mark.parametrize("shape", LOOPS)
+def test_an_item_offered_again_is_not_sent_again_wherever_it_stands(monitor, shape):
+    monitor.has(loop(shape) + AFTER)
+    monitor.is_broken = True
+    assert monitor.offers([1, 9, 2]) == [1, 9, 2]
+    monitor.is_broken = False
+    assert monitor.offers([{"id": 1, "edited": True}, 2, 3]) == [1, 2, 3]
+    assert monitor.told == [2, 1, 3]
+
+
+def test_other_loops_around_and_within_keep_their_writes_apart(monitor):
+    monitor.has("""
+        - id: outer
+          for_each: [a, b]
+          as: desk
+          steps:
+            - id: each
+              for_each: steps.new.items
+              as: one
+              steps: [{id: tell, for_each: [x, y], TELL<desk ~ one.id ~ item>}]
+        - {id: after, SERVICE}
+    """)
+    monitor.is_broken = True
+    monitor.run([2])
+    monitor.run([1, 2])
+    assert monitor.told == ["a2x", "a2y", "b2x", "b2y", "a1x", "a1y", "b1x", "b1y"]
+
+
+@pytest.mark.parametrize("shape", LOOPS)
+def test_an_item_whose_turn_failed_is_offered_again_three_times(monitor, shape):
+    monitor.has(loop(shape, "continue"))
+    monitor.refused = [1, 2]
+    assert monitor.offers([1, 2, 3]) == [1, 2, 3]
+    monitor.refused = [1]
+    assert [monitor.offers([3, 2, 1]) for _ in range(4)] == [[2, 1], [1], [1], []]
+    assert monitor.told == [3, 2]
+
+
+def test_a_rejected_turn_counts_as_seen(monitor, actor):
+    monitor.has("- {id: each, for_each: steps.new.items, steps: [{id: tell, approval: true, TELL<item.id>}]}")
+    run = monitor.run([1])
+    assert approvals.decide_many(actor, list(Approval.objects.all()), approved=False) == {}
+    work()
+    assert (state(run), monitor.offers([1]), monitor.told) == (("completed", "partial"), [], [])
+
+
+@pytest.mark.parametrize("fails_at", [None, 1, 2])
+def test_a_value_that_comes_back_is_told_again_even_if_a_run_failed_after_telling(monitor, fails_at):
+    each = "- {id: tell, for_each: steps.new.items, TELL<item.state>}\n"
+    monitor.has(each + AFTER, unseen='value: "{{ item.state }}", first_run: skip')
+    for index, value in enumerate(["low", "high", "low", "high", "high"]):
+        monitor.is_broken = index == fails_at
+        monitor.run([{"id": 1, "state": value}])
+    assert monitor.told == ["high", "low", "high"]
+
+
+def test_a_crossing_that_nobody_heard_of_needs_no_recovery(monitor):
+    monitor.has("- {id: tell, for_each: steps.new.items, TELL<item.state>}", unseen='value: "{{ item.state }}"')
+    monitor.refused = ["high"]
+    for value in ["low", "high", "low"]:
+        monitor.run([{"id": 1, "state": value}])
+    assert monitor.told == ["low"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "told"),
+    [
+        (DIGEST, [[1], [2]]),
+        (f'- {{id: text, set: {{ids: "{{{{ {IDS} }}}}"}}}}\n- {{id: tell, TELL<steps.text.ids>}}\n', [[1], [2]]),
+        ("- {id: tell, if: steps.new.count, TELL<steps.new.count>}\n", [1, 1]),
+    ],
+)
+def test_a_digest_that_went_out_is_not_repeated_because_its_run_then_failed(monitor, actor, steps, told):
+    monitor.has(steps + AFTER)
+    monitor.is_broken = True
+    failed = monitor.run([1])
+    monitor.is_broken = False
+    monitor.run([1, 2])
+    retries.retry(actor, failed)
+    work()
+    assert (monitor.told, state(failed)) == (told, ("completed", "ok"))
+
+
+def test_a_message_that_is_not_the_digest_settles_nothing(monitor):
+    monitor.has("- {id: hello, TELL<steps.new.count>}\n" + AFTER + DIGEST)
+    monitor.is_broken = True
+    monitor.run([7])
+    monitor.is_broken = False
+    monitor.run([7])
+    assert monitor.told == [1, 1, [7]]
+
+
+def test_a_message_before_the_loop_does_not_cost_the_loop_its_items(monitor):
+    monitor.has(DIGEST + AFTER + "- {id: each, for_each: steps.new.items, TELL<item.id>}")
+    monitor.is_broken = True
+    monitor.run([7])
+    assert monitor.offers([7]) == [7]
+
+
+@pytest.mark.parametrize("on_error", ["fail", "continue"])
+def test_a_digest_that_fails_loses_nothing_however_often(monitor, on_error):
+    monitor.has(DIGEST.replace("id: tell", f"id: tell, on_error: {on_error}"))
+    monitor.refused = ["all"]
+    for _ in range(5):
+        monitor.run([1])
+    monitor.refused = []
+    for _ in range(2):
+        monitor.run([1, 2])
+    assert monitor.told == [[1, 2]]
+
+
+def test_a_digest_that_a_handled_failure_kept_back_loses_nothing(monitor):
+    monitor.has("- {id: sum, on_error: continue, SERVICE}\n" + DIGEST.replace("steps.new.count", "not steps.sum.error"))
+    monitor.is_broken = True
+    monitor.run([1])
+    monitor.is_broken = False
+    monitor.run([1, 2])
+    assert monitor.told == [[1, 2]]
+
+
+def test_a_handled_failure_beside_a_digest_that_went_out_repeats_nothing(monitor):
+    monitor.has("- {id: sum, on_error: continue, SERVICE}\n" + DIGEST)
+    monitor.is_broken = True
+    assert (monitor.offers([1]), monitor.offers([1])) == ([1], [])
+
+
+@pytest.mark.parametrize(("word", "offered"), [("arrived", []), ("give_up", [1])])
+def test_a_digest_in_doubt_holds_its_items_until_a_person_says(monitor, http_server, actor, word, offered):
+    monitor.has(DIGEST)
+    http_server.on("/tell", drop)
+    run = monitor.run([1])
+    assert state(run) == ("waiting", "delivery")
+    runs.cancel(actor, run)
+    assert monitor.offers([1]) == []
+    Delivery.objects.update(deadline=None)
+    deliveries.resolve(actor, Delivery.objects.get(), word)
+    assert monitor.offers([1]) == offered
+
+
+def test_each_turn_of_a_loop_over_sources_settles_its_own_items(monitor):
+    monitor.is_document(f"""
+        steps:
+          - id: sources
+            for_each: inputs.items
+            as: source
+            on_error: continue
+            steps:
+              - {{id: new, unseen: {{name: "{{{{ source.id }}}}", items: source.posts, key: "{{{{ item.id }}}}"}}}}
+              - {{id: tell, if: steps.new.count, TELL<{IDS}>}}
+    """)
+    sources = [{"id": "a", "posts": [{"id": 1}]}, {"id": "b", "posts": [{"id": 2}]}]
+    monitor.refused = [[1]]
+    monitor.run(sources)
+    monitor.refused = []
+    for _ in range(2):
+        monitor.run(sources[::-1])
+    assert monitor.told == [[2], [1]]
+
+
+def test_a_loop_that_a_handled_failure_broke_off_loses_nothing(monitor):
+    inner = "{id: each, for_each: steps.new.items, steps: [{id: tell, TELL<item.id>}]}"
+    monitor.has(f"- {{id: work, on_error: continue, steps: [{inner}]}}")
+    monitor.refused = [2]
+    monitor.run([1, 2, 3])
+    monitor.refused = []
+    monitor.run([1, 2, 3])
+    assert (monitor.told, monitor.offers([1, 2, 3])) == ([1, 2, 3], [])

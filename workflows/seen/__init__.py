@@ -1,0 +1,1 @@
+"""What `unseen` steps remember: offering new items to a run, and settling what became of them."""

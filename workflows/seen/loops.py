@@ -1,0 +1,145 @@
+"""Loops over offered items: which piece of work a turn is, and which turns failed.
+
+A turn's item is known by its content, so the list may have been filtered or sorted.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from django.db.models import Q
+
+from workflows.definition import Step
+from workflows.engine import turns
+from workflows.engine.claims import Claim
+from workflows.engine.execution import Context, Execution
+from workflows.engine.turns import Turn
+from workflows.models import Offer, SeenItem, Tool
+from workflows.seen import flows, hashes
+from workflows.seen.flows import Flow
+
+_DEEPEST = 4  # How far within a failed turn's item to look for offered ones.
+
+
+class Work(NamedTuple):
+    """What the turns around a write are about."""
+
+    ids: list[str]  # Of the pieces of work that their items were offered for.
+    positions: list[int]  # Of the turns that are over something else.
+
+
+class _Offered(NamedTuple):
+    pk: int
+    work_id: str
+
+
+_Index = dict[str, list[_Offered]]  # By the hash of an item.
+_indexes: WeakKeyDictionary[Claim, dict[tuple[str, str], _Index]] = WeakKeyDictionary()
+
+
+def work_of(execution: Execution, around: Sequence[Turn]) -> Work:
+    """It has no ids unless one of these turns is about an offered item."""
+    work, above_a_source = Work([], []), set()
+    others = []
+    for turn in around:
+        found = []
+        for flow, prefix in _flows_through(execution, turn.loop, turn.name):
+            index = _index(execution, flow, turn.loop, prefix)
+            if offered := next(filter(None, (index.get(hashes.of(each)) for each in _itself(turn.item, flow))), None):
+                found += [each.work_id for each in offered]
+                above_a_source |= flow.loops_around[flow.source]
+        work.ids.extend(sorted(found))
+        others += [] if found else [turn]
+    work.positions.extend(turn.position for turn in others if turn.loop.id not in above_a_source)
+    return work
+
+
+def note_failed_turns(
+    execution: Execution, loop: Step, name: str, contexts: Sequence[Context], outputs: Sequence[Any]
+) -> None:
+    """Mark the items that a finished loop failed on, to be offered again. A rejection is no failure."""
+    failed: set[int] = set()
+    for flow, prefix in _flows_through(execution, loop, name) if loop.turns_have_errors else ():
+        for position, output in enumerate(outputs):
+            if output["error"] and output["error"]["code"] != "rejected":
+                index, item = _index(execution, flow, loop, prefix), contexts[position][loop.item_name]
+                parts = (*_itself(item, flow), *_parts(item, _DEEPEST))
+                failed.update(each.pk for part in parts for each in index.get(hashes.of(part), ()))
+    if failed:
+        with execution.claim.fenced():
+            SeenItem.objects.filter(pk__in=failed, offer__run=execution.run).update(turn_failed=True)
+
+
+def note_handled(execution: Execution, step: Step, name: str) -> None:
+    """The run goes on after this step or turn failed. Its offers then count as told only if a digest is sent."""
+    own = flows.of(execution.version.pk).values()
+    uses_a_workflow = any(execution.version.tools.get(key, {}).get("kind") == Tool.Kind.WORKFLOW for key in step.tools)
+    if execution.run.rehearsal or not (own or uses_a_workflow):
+        return
+    inside, around = {each.id for each in step.walk()}, {turn.loop.id for turn in turns.enclosing()}
+    offers = Offer.objects.filter(run=execution.run)
+    broken_off = Q(step__startswith=f"{name}/")
+    with execution.claim.fenced():
+        for flow in own:
+            if not (flow.loops & around or flow.source in inside):  # Neither about one item, nor around the step.
+                theirs = _offers_of(flow, flow.shared_prefix(step.id, execution.prefix))
+                offers.filter(theirs, interrupted=False).update(interrupted=True)
+                broken_off |= theirs if flow.loops & inside else Q()
+        for offer in offers.filter(broken_off):
+            # A digest further on knows nothing of the items that never got through.
+            within = [each for each in offer.digests if uses_a_workflow or each[1] in inside]
+            offers.filter(pk=offer.pk).update(digests=within, interrupted=True)
+            if not within:
+                offer.items.update(turn_failed=True)
+
+
+def note_rejected(execution: Execution, name: str) -> None:
+    """A person has ended this turn. Whatever was offered within it is seen, though no digest is sent."""
+    if flows.of(execution.version.pk):
+        with execution.claim.fenced():
+            Offer.objects.filter(run=execution.run, step__startswith=f"{name}/").update(digests=[])
+
+
+def _flows_through(execution: Execution, loop: Step, name: str) -> list[tuple[Flow, str]]:
+    """The flows that this loop is part of, each with its workflow's prefix. It may be around a workflow tool."""
+    if execution.run.rehearsal:
+        return []
+    is_own = name.startswith(execution.prefix)
+    version_id, prefix = (execution.version.pk, execution.prefix) if is_own else (execution.run.version_id, "")
+    return [(flow, prefix) for flow in flows.of(version_id).values() if loop.id in flow.loops]
+
+
+def _index(execution: Execution, flow: Flow, loop: Step, prefix: str) -> _Index:
+    """The items that a loop may be over. They are read once in each of a worker's turns at the run."""
+    known = _indexes.setdefault(execution.claim, {})
+    prefix = flow.shared_prefix(loop.id, prefix)
+    if (flow.source, prefix) not in known:
+        offers = Offer.objects.filter(_offers_of(flow, prefix), run=execution.run)
+        index = defaultdict(list)
+        for pk, item_hash, work_id in SeenItem.objects.filter(offer__in=offers).values_list(
+            "pk", "item_hash", "work_id"
+        ):
+            index[item_hash].append(_Offered(pk, work_id.hex if work_id else ""))
+        known[flow.source, prefix] = dict(index)
+    return known[flow.source, prefix]
+
+
+def _offers_of(flow: Flow, prefix: str) -> Q:
+    return Q(step__startswith=prefix, step__regex=rf"(^|/){flow.source}(/item-\d+)?$")
+
+
+def _itself(item: Any, flow: Flow) -> Iterator[Any]:
+    """A turn's item and, if that is the output of an earlier loop's turn, the item that it holds."""
+    yield item
+    if isinstance(item, dict) and "error" in item:
+        for name in flow.item_names & item.keys():
+            yield from _itself(item[name], flow)
+
+
+def _parts(item: Any, depth: int) -> Iterator[Any]:
+    """The mappings and lists within an item, such as the members of one of `groupby`'s groups."""
+    for part in item.values() if isinstance(item, dict) else item if isinstance(item, list) else ():
+        if depth and isinstance(part, dict | list):
+            yield part
+            yield from _parts(part, depth - 1)
