@@ -1,4 +1,4 @@
-"""Text that a browser saves as a file."""
+"""What a browser saves as a file."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,6 +18,23 @@ def file(name: str, text: str, content_type: str = "application/octet-stream") -
 def stream(name: str, parts: Iterable[str], content_type: str) -> StreamingHttpResponse:
     """A file that is sent while it is made. `parts` is read after the view and all middleware have returned."""
     return StreamingHttpResponse(chunks(parts), content_type, headers=_saved_as(name))
+
+
+def binary(name: str, data: bytes) -> StreamingHttpResponse:
+    """Bytes from outside. Whatever they hold, a browser only saves them."""
+
+    def parts() -> Iterator[bytes]:
+        for start in range(0, len(data), CHUNK_BYTES):
+            with request_slots.aside():
+                yield data[start : start + CHUNK_BYTES]
+
+    headers = {
+        "Content-Length": str(len(data)),
+        "Content-Security-Policy": "sandbox",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "private, no-store",
+    }
+    return StreamingHttpResponse(parts(), "application/octet-stream", headers=_saved_as(name) | headers)
 
 
 def _saved_as(name: str) -> dict[str, str | None]:

@@ -17,7 +17,7 @@ API_READS = {
     r"tools/\*/review/|write-offs/preview/": ADMIN,
     r"workflows/\*/seen/": READERS,
     r"budgets/\*/usage/": READERS,  # The world's budget is on end users, whom this would list.
-    r"(end-users|documents)/|runs/\*/trace/|connections/\*/credentials/|schedules/\*/diff/": READERS,
+    r"(end-users|documents)/|runs/\*/(trace|files)/|connections/\*/credentials/|schedules/\*/diff/": READERS,
     r"": ANYONE,
 }
 API_WRITES = {

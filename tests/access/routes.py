@@ -51,6 +51,7 @@ class Route:
 
     def url(self, world, row=None):
         values = {"number": 1, "owner_kind": "tenant", "owner_key": world.tenant, "app_label": "workflows"}
+        values["sha256"] = world.file["sha256"]
         if self.names_a_row:
             row = row or world.row(self.model)
             values |= dict.fromkeys(["pk", "id", "object_id"], row.pk)

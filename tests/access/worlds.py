@@ -14,6 +14,7 @@ from tests.support.alerts import watch
 from tests.support.http import Reply, drop
 from tests.support.provider import Say
 from tests.support.workflows import work
+from workflows.content import files
 from workflows.models import Approval, Delivery, Run
 
 CONTENT = "planted-content"
@@ -128,4 +129,6 @@ class World:
             updated_at=clock.now(),
         )
         assert [run.waiting_for or run.status for run in self.rows(Run)] == ["failed", "delivery", "approval"]
+        for run in self.rows(Run):
+            self.file = files.keep(run, self.content.encode(), name=self.content, type="text/plain")
         self.chosen = {Approval: self.rows(Approval)[-1], Delivery: self.rows(Delivery)[0]}

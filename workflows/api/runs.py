@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Manager
+from django.http import Http404, StreamingHttpResponse
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -14,12 +15,14 @@ from rest_framework.response import Response
 
 from ledger import reports
 from synapse.accounts.roles import Right
+from synapse.web import downloads
 from synapse.web.api import fields
 from synapse.web.api.filters import InstantFilter
 from synapse.web.api.serializers import ModelSerializer, Serializer
 from workflows import standing
 from workflows.api.standing import StandingField
 from workflows.api.stored_content import ContentViewSet
+from workflows.content import files
 from workflows.models import Checkpoint, Run
 from workflows.runs import runs, traces
 from workflows.workers import bulk_retries, retries
@@ -107,6 +110,13 @@ class TraceSerializer(Serializer):
     steps = TraceEntrySerializer(many=True)
 
 
+class FileSerializer(Serializer):
+    name = serializers.CharField()
+    type = serializers.CharField()
+    size = serializers.IntegerField()
+    sha256 = serializers.CharField()
+
+
 class BulkRetrySerializer(Serializer):
     runs = serializers.ListField(child=serializers.UUIDField(), max_length=bulk_retries.MOST)
 
@@ -146,6 +156,24 @@ class RunViewSet(ContentViewSet):
         return (
             Right.READ_CONTENT if self.action == "list" and "acts_as" in self.request.GET else super().required_right()
         )
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force or self.action == "download")
+
+    @extend_schema(responses=FileSerializer(many=True), filters=False, operation_id="runs_files_list")
+    @action(detail=True, right=Right.READ_CONTENT, url_path="files")
+    def list_files(self, request: Request, pk: str) -> Response:
+        """The files that the run has read."""
+        labels = self.paginate_queryset(files.labels(self.get_object())) or []
+        return self.get_paginated_response(self.shown(FileSerializer, map(files.reference_in, labels), many=True))
+
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @action(detail=True, right=Right.READ_CONTENT, url_path="files/(?P<sha256>[^/]+)")
+    def download(self, request: Request, pk: str, sha256: str) -> StreamingHttpResponse:
+        """The bytes of one of the run's files, as an attachment."""
+        if (file := files.find(self.get_object(), {"sha256": sha256})) is None:
+            raise Http404
+        return downloads.binary(file.name, file.data)
 
     @extend_schema(responses=TraceSerializer)
     @action(detail=True, right=Right.READ_CONTENT)

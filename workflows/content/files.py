@@ -89,16 +89,25 @@ def find(run: Run, reference: Reference) -> File | None:
     sha256 = reference["sha256"]
     if not (isinstance(sha256, str) and _SHA256.fullmatch(sha256)):
         return None
-    stored = _labels(run, _start_of_digest(reference)).first() or _labels(run, f"{_LABEL}{sha256}-").first()
+    stored = _label(run, _start_of_digest(reference)) or _label(run, f"{_LABEL}{sha256}-")
     if stored is None or (data := store.read(run, sha256)) is None:
         return None
-    label = json.loads(bytes(stored))
+    label = json.loads(bytes(stored.data))
     return File(data, label["name"], "; charset=".join(filter(None, (label["type"], label["charset"]))))
 
 
-def _labels(run: Run, start: str) -> QuerySet[Blob, Any]:
-    held = Blob.objects.filter(organization=run.organization_id, digest__startswith=start, holds__holder=run.pk)
-    return held.order_by("digest").values_list("data", flat=True)
+def labels(run: Run) -> QuerySet[Blob]:
+    """One small row for each of the run's files. `reference_in` reads it."""
+    return Blob.objects.filter(digest__startswith=_LABEL, holds__holder=run.pk)
+
+
+def reference_in(label: Blob) -> Reference:
+    stored = json.loads(bytes(label.data))
+    return {field: stored[field] for field in FIELDS}
+
+
+def _label(run: Run, start: str) -> Blob | None:
+    return labels(run).filter(organization=run.organization_id, digest__startswith=start).order_by("digest").first()
 
 
 def _start_of_digest(reference: Reference) -> str:

@@ -17,6 +17,7 @@ from synapse.formats import exact, zones
 from workflows import standing
 from workflows.admin import previews, records
 from workflows.admin.runs import stored_data, timeline
+from workflows.content import files
 from workflows.definition.kinds import step_kind_named
 from workflows.models import Approval, Checkpoint, Connection, Run, RunPayload
 from workflows.models.packed import Reader
@@ -58,6 +59,7 @@ def of(actor: Actor, run: Run, *, page: str | None) -> dict[str, Any]:
         "given_up": [pk for row in rows if row.entry for pk in row.entry.details.get("given_up", ())],
         "failed_calls": sum(bool(row.problem) and row.entry is not None and not row.entry.error for row in rows),
         "rehearsed": rehearsed,
+        "file_count": files.labels(run).count(),
         "more_rehearsed": more,
     }
 

@@ -1,5 +1,6 @@
 """The list of runs, the way to a run's page, and its buttons."""
 
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +20,7 @@ from synapse.web.admin.membership import actor_of
 from synapse.web.admin.operations import operation
 from workflows import standing
 from workflows.admin import records
-from workflows.admin.runs import bulk_retry, overview, stored_data, timeline
+from workflows.admin.runs import bulk_retry, files, overview, stored_data, timeline
 from workflows.models import Run, RunPayload
 from workflows.runs import runs
 from workflows.workers import retries
@@ -105,6 +106,8 @@ class RunAdmin(records.RecordAdmin):
         views = {"live": self.live_view, "step": self.step_view, "data": self.data_view}
         return [
             *(self.route(f"<str:object_id>/{name}/", view, name) for name, view in views.items()),
+            self.route("<str:object_id>/files/", partial(files.page, self), "files"),
+            self.route("<str:object_id>/file/", partial(files.download, self), "file"),
             *super().get_urls(),
         ]
 
