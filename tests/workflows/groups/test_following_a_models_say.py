@@ -90,6 +90,23 @@ def test_a_models_say_is_followed(expression, loops, expected):
     assert is_a_models(expression, *loops) is expected
 
 
+@pytest.mark.parametrize(
+    ("kind", "field"),
+    [
+        ('extract: {from: "{{ SOURCE }}", format: data}', "data"),
+        ('code: {with: {a: "{{ SOURCE }}"}, python: a}', "result"),
+        ('unseen: {items: SOURCE, key: "{{ item.id }}"}', "items"),
+        ('wait: {until: "{{ SOURCE }}"}', "until"),
+    ],
+)
+@pytest.mark.parametrize(("source", "expected"), [("steps.ask.text", True), ("steps.db.rows", False)])
+def test_a_step_that_only_computes_passes_on_what_it_read(kind, field, source, expected):
+    earlier = EARLIER + "  - {id: via, " + kind.replace("SOURCE", source) + "}"
+    definition, send = definition_with("{{ who }}", ("who", f"steps.via.{field}"), earlier=earlier)
+
+    assert origins.of_fields(definition.steps)[send.id]["to"].model is expected
+
+
 def test_what_earlier_runs_stored_counts_as_a_models(monkeypatch):
     monkeypatch.setattr(SqlStep, "outputs_from_earlier_runs", ("count",))
 
