@@ -17,7 +17,7 @@ def read(source: Source, *, lists: Sequence[str] = ()) -> dict[str, Any]:
         return {"data": xml_values.read(source.text(), lists)}
     if source.kind not in (Kind.JSON, Kind.PLAIN):
         raise source.is_not(_WANTED)
-    text = source.text()
+    text = source.text().replace("\r\n", "\n").replace("\r", "\n")
     try:
         return {"data": _lines(text) if _is_declared_as_lines(source) else _json(text)}
     except json.JSONDecodeError as error:

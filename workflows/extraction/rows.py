@@ -21,7 +21,7 @@ def read(
     if source.kind is Kind.WORKBOOK:
         from workflows.extraction import workbooks
 
-        rows = tables.records(workbooks.rows(source.data, sheet), columns, footer)
+        rows = tables.records(workbooks.rows(source.data, sheet, columns), columns, footer)
     elif source.kind is not Kind.PLAIN:
         raise source.is_not("a CSV file or a workbook")
     elif sheet is not None:

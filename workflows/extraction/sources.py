@@ -37,8 +37,10 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Also what wraps a newer Office file that ha
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 _FIRST_TAG = re.compile(r"(?:\s|<\?.*?>|<!--.*?-->|<!doctype[^[>]*(?:\[.*?\]\s*)?>)*+<([\w:.-]+)[\s/>]", re.I | re.S)
 _PAGE = re.compile(r"<!doctype\s+html|<(?:html|head|body)[\s>]", re.IGNORECASE)
-_HTML_TAG = re.compile(r"</(?:a|b|i|p|em|strong|span|div|h[1-6]|li|td|pre|center|article)>|<(?:p|br|hr) ?/?>", re.I)
-_HTML_ROOTS = {"html", "head", "body", "div", "p", "h1", "h2", "br", "center", "meta", "script"}
+_HTML_TAG = re.compile(
+    r"</(?:a|b|i|p|em|strong|span|div|h[1-6]|[uo]l|li|td|table|pre|section|article)>|<(?:p|br|hr) ?/?>", re.I
+)
+_HTML_ROOTS = {"html", "head", "title", "body", "div", "p", "h1", "h2", "br", "center", "meta", "script"}
 _JSON = re.compile(r'\s*(?:\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\})|\[\s*(?:[\[\]{"]|[-\d.]+\s*(?:,|\]\s*$)))')
 _FEED_AFTER_WARNINGS = re.compile(r"<\?xml [^>]*>\s*<(?:rss|feed)[\s>]")
 _SAMPLE = 65_536
@@ -65,7 +67,7 @@ class Source:
             if self.data.startswith(beginnings):
                 raise WrongFormat(f"This file is {what}.")
         if b"\0" in self.data[:1024] and not (self.data.startswith(_BYTE_ORDER_MARKS) or self._is_declared_wide):
-            raise WrongFormat("This is a binary file of a kind that cannot be read, or UTF-16 that does not say so.")
+            raise WrongFormat("This file holds NUL bytes: it is binary, damaged, or UTF-16 that does not say so.")
         return self._kind_of_text()
 
     @cached_property

@@ -1,5 +1,6 @@
 """From rows of cells, whether of a CSV file or a sheet, to a mapping for each row below the header."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
 from typing import Any
@@ -10,6 +11,7 @@ from workflows.extraction.errors import PastLimit, Unreadable, quoted
 from workflows.extraction.headers import Row
 
 _MOST_FOOTER_ROWS = 5
+_UNIT = re.compile(r"[$€£¥%]|[(\[][^\d()\[\]]{1,6}[)\]]")
 
 
 def records(found: Iterable[Row], columns: Sequence[str], footer: str | None) -> list[dict[str, Any]]:
@@ -29,7 +31,7 @@ def records(found: Iterable[Row], columns: Sequence[str], footer: str | None) ->
         raise PastLimit(f"There are more cells than the limit of {limits.CELLS:,}. Split the file.")
     if headers.filled(names) > 1:  # A report repeats its header on each page.
         below = [row for row in below if row[1] != header[1]]
-        below = _without_footer(below, footer)
+        below = _without_footer(below[1:] if below and _is_units(below[0][1]) else below, footer)
     # Once `columns` has shown which row is the header, a gap in it is only a column that nobody needs.
     last_named = max(index for index, name in enumerate(names) if name)
     must_be_empty = [index for index, name in enumerate(names[:last_named]) if not (name or columns)]
@@ -65,6 +67,11 @@ def _without_footer(rows: list[Row], footer: str | None) -> list[Row]:
             "Add “footer: drop” to leave it out, or “footer: keep” to read it as a row."
         )
     return rows[:end]
+
+
+def _is_units(cells: list[Any]) -> bool:
+    """Whether a row only goes on with the header, as one of “$” and “(kg)” does."""
+    return cells[0] == "" and all(_UNIT.fullmatch(str(cell)) for cell in cells if cell != "")
 
 
 def _is_total(cells: list[Any]) -> bool:

@@ -2,13 +2,15 @@
 
 import io
 import re
+import zlib
 from typing import Any
 
-from workflows.extraction import pages
-from workflows.extraction.errors import Unreadable
+from workflows.extraction import limits, pages
+from workflows.extraction.errors import PastLimit, Unreadable
 from workflows.extraction.sources import Kind, Source
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
+_COMPRESSED = re.compile(rb">>\s*stream\r?\n(?=x[\x01\x5e\x9c\xda])")
 _SCAN = "It may be a scan: have its text recognised (OCR) first."
 
 
@@ -34,6 +36,8 @@ def _of_pdf(data: bytes) -> str:
 
     if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-4096:]:  # PDFium would give the pages that it can still find.
         raise Unreadable("This PDF is damaged or cut short.")
+    if b"/Encrypt" not in data:
+        _check_streams(data)
     try:
         with pypdfium2.PdfDocument(data) as document:
             texts = [_of_pdf_page(page) for page in document]
@@ -45,6 +49,22 @@ def _of_pdf(data: bytes) -> str:
         raise Unreadable(f"This PDF has no text. {_SCAN}")
     shown = (f"[Page {number} is a picture, with no text.]" if t is None else t for number, t in enumerate(texts, 1))
     return "\n\n".join(filter(None, shown))
+
+
+def _check_streams(data: bytes) -> None:
+    """PDFium reads a page whose compressed content is damaged as blank, or only as far as the damage."""
+    room = limits.UNPACKED_BYTES
+    for found in _COMPRESSED.finditer(data):
+        description = data[max(0, found.start() - 1000) : found.start()].rpartition(b" obj")[2]
+        if b"/FlateDecode" not in description or b"/Image" in description or b"/Length1" in description:
+            continue  # Pictures and fonts hold no text.
+        try:
+            room -= len(zlib.decompressobj().decompress(data[found.end() : data.find(b"endstream", found.end())], room))
+        except zlib.error as error:
+            if "data check" not in str(error):  # Some programs write a wrong checksum, or none.
+                raise Unreadable("This PDF is damaged: a part of it cannot be unpacked.") from None
+        if room <= 0:
+            raise PastLimit(f"This PDF unpacks past the limit of {limits.UNPACKED_BYTES // limits.MEGABYTE} MB.")
 
 
 def _of_pdf_page(page: Any) -> str | None:

@@ -1,9 +1,10 @@
 """The cells of one sheet of a workbook, as JSON values."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import python_calamine as calamine
@@ -15,7 +16,7 @@ from workflows.extraction.errors import NotFound, PastLimit, Unreadable, listed,
 _CELL_LIMIT = f"the limit is {limits.CELLS:,} cells. Look for a stray value far from the table."
 
 
-def rows(data: bytes, wanted: str | None) -> Iterator[headers.Row]:
+def rows(data: bytes, wanted: str | None, columns: Sequence[str]) -> Iterator[headers.Row]:
     """The rows that are not empty, of the sheet with this name or else of the first that is not hidden."""
     try:
         workbook = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -36,16 +37,35 @@ def rows(data: bytes, wanted: str | None) -> Iterator[headers.Row]:
     for row, column, text in shown_cells.of_sheet(data, name):
         if row < height and column < width:
             grid[row][column] = text
+    if wanted is None and len(_visible(workbook)) > 1 and not _holds_table(grid, columns):
+        raise NotFound(
+            f"The first sheet does not seem to hold the table. Name one under “sheet”: {listed(_visible(workbook))}."
+        )
     for number, cells in enumerate(grid, 1):
         if headers.filled(cells) and headers.filled(values := [_value(cell) for cell in cells]):
             yield number, values
 
 
+def _visible(workbook: calamine.CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in workbook.sheets_metadata
+        if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet
+    ]
+
+
 def _first_sheet(workbook: calamine.CalamineWorkbook) -> str:
-    for sheet in workbook.sheets_metadata:
-        if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet:
-            return sheet.name
+    if visible := _visible(workbook):
+        return visible[0]
     raise NotFound(f"No sheet of cells is visible. Name one under “sheet”: {listed(workbook.sheet_names)}.")
+
+
+def _holds_table(grid: list[list[Any]], columns: Sequence[str]) -> bool:
+    """False for a cover sheet: one with none of `columns` or, without them, with nothing but lines of text."""
+    top = islice(filter(headers.filled, grid), delimited.HEADER_WITHIN_ROWS)
+    if columns:
+        return any(headers.count_named(cells, columns) for cells in top)
+    return any(headers.filled(cells) > 1 or any(isinstance(cell, int | float) for cell in cells) for cells in top)
 
 
 def _sheet_named(names: list[str], wanted: str) -> str:

@@ -88,6 +88,7 @@ def test_json_keeps_its_numbers_exact(extract):
 
 def test_json_lines_give_a_list(extract):
     assert extract('{"a": "x\u2028y"}\r\n\r\n{"a": 2}\r\n', "data")["data"] == [{"a": "x\u2028y"}, {"a": 2}]
+    assert extract('{"a": 1}\r{"a": 2}\r', "data")["data"] == [{"a": 1}, {"a": 2}]
     assert extract('{"a": 1}\n', "data", {"name": "one.jsonl"})["data"] == [{"a": 1}]
 
 

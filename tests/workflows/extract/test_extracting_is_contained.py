@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 
 from tests.support import samples
@@ -13,6 +15,11 @@ def feed(doctype, title):
 def test_an_archive_that_unpacks_past_the_limit_is_not_opened(refusal):
     bomb = samples.archive({"word/document.xml": [b" " * limits.MEGABYTE] * 251})
     assert refusal(bomb, "text") == "extract_limit: This file unpacks to 251 MB; the limit is 250 MB."
+
+
+def test_a_pdf_that_unpacks_past_the_limit_is_not_opened(refusal):
+    page = zlib.compress(b" " * 10 * limits.MEGABYTE)
+    assert refusal(samples.pdf(*[page] * 26), "text") == "extract_limit: This PDF unpacks past the limit of 250 MB."
 
 
 @pytest.mark.parametrize("format", ["feed", "data"])

@@ -19,6 +19,7 @@ AS_SAVED = {
     "a title with a comma": "Prices, by name\n" + SEMICOLONS,
     "Excel's hint": "sep=;\n" + SEMICOLONS,
     "trailing separators": CSV.replace("\n", ",\n"),
+    "a row of units": CSV.replace("price\n", "price\n,,(EUR)\n"),
     "a repeated header": CSV.replace("8,", "Id,Name,Unit price\n8,"),
 }
 
@@ -111,3 +112,9 @@ def test_a_sheet_is_chosen_by_name_or_is_the_first_that_is_visible(extract, refu
     assert extract(book, "rows", sheet="APRIL")["rows"] == [{"n": 2}]
     assert "no sheet “May”. The sheets are “Lookup”, “March”, “April”" in refusal(book, "rows", sheet="May")
     assert "The sheet “Lookup” is empty" in refusal(book, "rows", sheet="Lookup")
+
+
+@pytest.mark.parametrize("columns", [[], ["Id"]])
+def test_a_cover_sheet_is_not_taken_for_the_table(columns, refusal):
+    book = samples.workbook(About=[["Exported from the shop"], ["in March"]], Orders=[["Id"], [1]])
+    assert "Name one under “sheet”: “About”, “Orders”" in refusal(book, "rows", columns=columns)

@@ -54,6 +54,10 @@ def test_plain_text_stays_as_it_is_and_unclosed_tags_lose_nothing(extract):
     assert extract("<html>" + "<span>" * 3000 + "deep", "text")["text"] == "deep"
 
 
+def test_a_piece_of_a_page_is_html_too(extract):
+    assert extract("<ul><li>One<li>Two</ul>", "text")["text"] == "One\nTwo"
+
+
 def test_a_pdf_gives_its_pages_and_says_which_are_pictures(extract):
     text = extract(samples.pdf("Café 007", None, "End"), "text")["text"]
     assert text == "Café 007\n\n[Page 2 is a picture, with no text.]\n\nEnd"
@@ -72,6 +76,7 @@ WITHOUT_TEXT = {
     "This PDF is encrypted": samples.pdf("Secret", trailer=LOCK),
     "This PDF is damaged or cut short": samples.pdf("One", "Two")[:-250],
     "This PDF is damaged": b"%PDF-1.4 nonsense %%EOF",
+    "a part of it cannot be unpacked": samples.pdf("One", b"x\x9cnot compressed at all"),
     "This Word document has no text": samples.word("<w:p/>"),
     "it cannot be unpacked": samples.word(paragraph("One"))[:-30],
     "may be damaged": samples.word("<w:p>"),
