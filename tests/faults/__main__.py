@@ -13,13 +13,14 @@ import django
 from tests.faults import faults
 from tests.faults.child import CONTROLS
 
-SCHEDULES = {"small": 66, "ask": 2, "mail": 2, "hook": 3, "keyed": 2, "fan-out": 1, "capped": 3, "failing": 1}
+SCHEDULES = {"small": 63, "ask": 2, "hasty": 1, "agent": 2, "mail": 2, "hook": 3, "keyed": 2}
+SCHEDULES |= {"fan-out": 1, "capped": 3, "failing": 1}
 SPEED = 6
 OCCURRENCES_PER_SECOND = 13  # About what these schedules make at that speed, under faults.
 
 parser = argparse.ArgumentParser(prog="python -m tests.faults", description="Check the promises under faults.")
 parser.add_argument("--occurrences", type=int, default=10_000)
-parser.add_argument("--faults", type=int, default=209)
+parser.add_argument("--faults", type=int, default=7 * len(faults.KINDS))
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--without", choices=CONTROLS, default="", help="Remove a safeguard, to see the checker fail.")
 options = parser.parse_args()

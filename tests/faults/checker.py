@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from tests.faults import outage_checker
+
 # Each query returns the rows that break a rule.
 _RULES = {
     "a planned time has two runs": """
@@ -56,6 +58,7 @@ _RULES = {
         SELECT run.id, error_code, error FROM workflows_run run JOIN workflows_workflow w ON w.id = workflow_id
         WHERE outcome = 'error' AND w.key <> 'failing'
             AND error_code NOT IN ('worker_lost', 'delivery_failed') AND error NOT LIKE '%(tried 3 times)'
+            AND error NOT LIKE '%could not wait any longer (retry_for).'
     """,
     "a sound schedule was stopped": """
         SELECT id, set_aside_error, disabled_reason FROM schedules_schedule
@@ -121,9 +124,12 @@ class Verdict(NamedTuple):
 
 def check(site):
     broken = defaultdict(list, {rule: rows for rule, query in _RULES.items() if (rows := site.sql(query))})
-    for rule, case in (*_requests(site), *_sends(site), *_isolation(site)):
+    for rule, case in (*_requests(site), *_sends(site), *_agents(site), *_isolation(site)):
         broken[rule].append(case)
-    return Verdict(dict(broken), _figures(site))
+    gave_up_early, fates = outage_checker.check(site)
+    if gave_up_early:
+        broken[outage_checker.RULE] = gave_up_early
+    return Verdict(dict(broken), _figures(site) | fates)
 
 
 def _by_run(entries):
@@ -153,20 +159,27 @@ def _sends(site):
             if copy["by"] != "keyed" and earlier > sum(at < copy["at"] for at in asked_again):
                 yield "a write was repeated blindly", run
             allowed = any(each["text"] == copy["text"] and each["at"] < copy["at"] for each in approved[run])
-            if copy["by"] == "mail" and not allowed:
+            if copy["by"] in ("mail", "desk") and not allowed:
                 yield "a write had no approval", run
     keys = Counter(copies[0]["key"] for copies in received.values() if copies[0]["key"])
     yield from (("two writes shared a key", key) for key, runs in keys.items() if runs > 1)
     for run, _, workflow, outcome, is_child in site.sql(_RUNS):
-        if outcome == "ok" and (is_child or workflow in ("mail", "hook", "keyed")) and run not in received:
+        if outcome == "ok" and (is_child or workflow in ("mail", "agent", "hook", "keyed")) and run not in received:
             yield "a completed run's write never arrived", run
         if outcome in ("rejected", "replaced") and run in received:
             yield "a rejected or replaced run wrote", run
 
 
+def _agents(site):
+    for request in site.read("asked"):
+        tickets = [f"ticket {number} for {request['run']}" for number in (1, 2)]
+        if request["told"] and [text.strip('"') for text in request["told"][:2]] != tickets:
+            yield "an agent was told something other than what its tools read", (request["run"], request["told"])
+
+
 def _isolation(site):
     owners = {run: organization for run, organization, *_ in site.sql(_RUNS)}
-    for entry in site.read("asked") + site.read("received"):
+    for entry in site.read("asked") + site.read("read") + site.read("received"):
         if owners.get(entry["run"]) != entry["organization"]:
             yield "a call came from a lost run, or through another organization's connection", entry["run"]
     yield from (("work stood still", entry["what"]) for entry in site.read("stuck"))
@@ -176,6 +189,8 @@ def _figures(site):
     asked, received, faults = site.read("asked"), site.read("received"), site.read("faults")
     figures = Counter({name: int(number) for name, number in site.sql(_FIGURES)})
     figures.update({"model requests": len(asked), "nano-USD billed": sum(each["nano_usd"] for each in asked)})
+    figures["reads by agents"] = len(site.read("read"))
+    figures.update(f"calls failed by {each['service']}: {each['how']}" for each in site.read("failed"))
     figures.update(f"received by {each['by']}" for each in received)
     figures.update(f"second copies at {each['by']}" for copies in _by_run(received).values() for each in copies[1:])
     figures.update(f"unknown deliveries resolved as {each['resolution']}" for each in site.read("resolved"))

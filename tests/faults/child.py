@@ -121,8 +121,13 @@ def _without_the_budget_lock():
     _rewrite("ledger.reservations.LOCK", "pg_advisory_xact_lock", "")
 
 
+def _without_waiting():
+    _replace("workflows.engine.patience.ends_at", lambda _: lambda *_: None)
+
+
 CONTROLS = {
     "fence": _without_the_fence,
     "occurrence-key": _without_the_occurrence_key,
     "budget-lock": _without_the_budget_lock,
+    "waiting": _without_waiting,
 }

@@ -5,11 +5,16 @@ import signal
 import time
 from collections import defaultdict
 from contextlib import suppress
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import psycopg
 import redis
 
+from tests.faults.site import RETRY_FOR_SECONDS
+
+SERVICES = ("model", "web", "mail")
+CALM_SECONDS = 90  # After a service's outage. This and the outage are on the trial's clock.
 AIM_SECONDS = 12
 PATIENCE_SECONDS = 120
 
@@ -52,17 +57,30 @@ KINDS = [
     Fault("clock", "rewind"),
     Fault("postgres", "crash"),
     Fault("postgres", "restart"),
+    Fault("postgres", "stall"),
+    Fault("postgres", "full disk"),
+    Fault("postgres", "full disk", "workflows_checkpoint"),
     Fault("redis", "kill"),
     Fault("redis", "hang"),
     Fault("redis", "flush"),
+    *(Fault(lane, trouble) for lane in ("model", "web") for trouble in ("503", "502", "no connection", "rate limit")),
+    Fault("mail", "421"),
 ]
 
 
 def draw(seed, count):
-    """Every kind equally often, in a shuffled order. An outage may outlast a lease."""
+    """Every kind equally often, in a shuffled order. An outage may outlast a lease, and one outlasts `retry_for`."""
     chance = random.Random(seed)
-    drawn = [KINDS[n % len(KINDS)]._replace(seconds=chance.choice([0.2, 0.5, 1, 2, 6])) for n in range(count)]
+    drawn = [kind._replace(seconds=chance.choice(_lengths(kind))) for kind in islice(cycle(KINDS), count)]
+    if longest := next((each for each in drawn if each[:2] == ("model", "503")), None):
+        drawn[drawn.index(longest)] = longest._replace(seconds=RETRY_FOR_SECONDS * 1.3)
     return chance.sample(drawn, count)
+
+
+def _lengths(kind):
+    if kind.lane in SERVICES:
+        return [20, 45, 90, 150]
+    return [2, 6, 10] if kind.action in ("stall", "full disk") else [0.2, 0.5, 1, 2, 6]
 
 
 def lanes(faults, seed, seconds):
@@ -74,10 +92,11 @@ def lanes(faults, seed, seconds):
 
 
 def inflict(trial, fault, pick):
-    if fault.lane == "postgres":
-        trial.postgres.stop(signal.SIGQUIT if fault.action == "crash" else signal.SIGINT)
-        time.sleep(fault.seconds)
-        trial.postgres.start()
+    if fault.lane in SERVICES:
+        trial.services[fault.lane].suffer(fault.action, fault.seconds)
+        time.sleep(CALM_SECONDS / trial.site.speed)
+    elif fault.lane == "postgres":
+        _postgres(trial, fault)
     elif fault.lane == "redis":
         _redis(trial.redis, fault)
     elif fault.action == "rewind":
@@ -96,6 +115,20 @@ def eventually(condition, seconds=PATIENCE_SECONDS, interval=0.5):
                 return value
         time.sleep(interval)
     return None
+
+
+def _postgres(trial, fault):
+    if fault.action == "stall":
+        trial.proxy.stall()
+        end = trial.proxy.recover
+    elif fault.action == "full disk":
+        trial.disk.fill(*fault.point.split())  # Only that table cannot grow, if it names one.
+        end = trial.disk.free
+    else:
+        trial.postgres.stop(signal.SIGQUIT if fault.action == "crash" else signal.SIGINT)
+        end = trial.postgres.start
+    time.sleep(fault.seconds)
+    end()
 
 
 def _redis(server, fault):

@@ -31,9 +31,14 @@ def _decide(site, actors, chance):
         decide = approvals.reject
         if chance.random() < 0.85:
             decide = approvals.approve
-            site.note("approved", run=str(approval.run_id), text=approval.content[0]["content"]["body"])
+            site.note("approved", run=str(approval.run_id), text=_text(approval.content[0]["content"]))
         with suppress(Conflict):
             decide(actors[approval.organization_id], approval, content_hash=approval.content_hash)
+
+
+def _text(content):
+    """Of an agent's comment, or of a mail."""
+    return content["request"]["body"]["text"] if "request" in content else content["body"]
 
 
 def _resolve(site, actors):

@@ -11,6 +11,16 @@ import psycopg
 EPOCH = datetime(2030, 1, 7, 23, 30, 30, tzinfo=UTC)  # A long trial passes midnight.
 SEND_SECONDS = 5  # In place of 30, which is how long a person must wait to resolve an unknown delivery.
 
+RETRY_FOR_SECONDS = 300
+# The workflows that give that `retry_for`, and the services that they call. The others wait as the default has it.
+WAITS_FOR = {
+    "ask": {"model"},
+    "mail": {"model", "mail"},
+    "agent": {"model", "web"},
+    "keyed": {"web"},
+    "fan-out": {"web"},
+}
+
 # A fault can be aimed at the entry of one of these.
 POINTS = {
     "with a model's reply in hand": "ledger.entries.settle",

@@ -1,4 +1,4 @@
-"""The short trial, and three controls in which the checker must notice that a safeguard is gone."""
+"""The short trial, and four controls in which the checker must notice that a safeguard is gone."""
 
 import tempfile
 from pathlib import Path
@@ -11,6 +11,7 @@ from tests.faults.trial import Plan, Trial
 
 STALE_WORKER = Fault("worker", "freeze", "with a model's reply in hand")
 REWIND = Fault("clock", "rewind")
+OUTAGE = Fault("model", "503", seconds=150)
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +21,19 @@ def postgres():
 
 
 def test_every_promise_holds(postgres, tmp_path):
-    schedules = {"small": 6, "ask": 1, "mail": 1, "hook": 1, "keyed": 1, "fan-out": 1, "capped": 2, "failing": 1}
+    schedules = {"small": 6, "ask": 1, "agent": 1, "mail": 1, "hook": 1, "keyed": 1}
+    schedules |= {"fan-out": 1, "capped": 2, "failing": 1}
     faults = [
+        OUTAGE,
+        Fault("web", "no connection", seconds=60),
+        Fault("postgres", "full disk"),
         Fault("redis", "hang"),
         Fault("clock", "kill", "before moving its cursors"),
         Fault("worker", "kill", "between a send and its record"),
         REWIND,
+        Fault("model", "502", seconds=45),
+        Fault("web", "rate limit", seconds=60),
+        Fault("postgres", "stall"),
         Fault("redis", "flush"),
         STALE_WORKER,
         Fault("clock", "freeze", "inside a COPY"),
@@ -38,6 +46,7 @@ def test_every_promise_holds(postgres, tmp_path):
     assert broken == {}
     assert figures["faults"] == len(faults)
     exercised = {"model requests", "received by plain", "received by keyed", "times duplicate"}
+    exercised |= {"reads by agents", "received by desk", "waiting runs that met an outage and completed"}
     assert exercised | {"runs taken from a lost worker"} <= {name for name, number in figures.items() if number}
 
 
@@ -47,6 +56,7 @@ def test_every_promise_holds(postgres, tmp_path):
         ("fence", {"ask": 3}, [STALE_WORKER], "a run ended twice, or never"),
         ("occurrence-key", {"small": 1}, [REWIND], "a planned time has two runs"),
         ("budget-lock", {"capped": 6}, [], "a budget was passed"),
+        ("waiting", {"ask": 2}, [OUTAGE], "a run failed though its service came back in time"),
     ],
 )
 def test_the_checker_notices_a_missing_safeguard(postgres, tmp_path, without, schedules, faults, rule):

@@ -5,7 +5,8 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import count
 
 from synapse.local import ports
@@ -14,7 +15,9 @@ from tests.faults import checker, faults, receivers
 from tests.faults.child import Child
 from tests.faults.faults import eventually
 from tests.faults.site import Site
+from tests.support.full_disk import FullDisk
 from tests.support.redis import RedisServer
+from tests.support.stalling_proxy import StallingProxy
 
 _BEHIND = "SELECT 1 FROM schedules_schedule WHERE name <> 'broken' AND next_run_at <= %s AND deferred_reason = ''"
 _UNSETTLED = """
@@ -84,8 +87,10 @@ class Trial:
         with ExitStack() as self._stack:
             self.redis.start()
             self._stack.callback(self.redis.kill)
-            addresses = self._stack.enter_context(receivers.listening(site, plan.seed))
+            self.services, addresses = self._stack.enter_context(receivers.listening(site, plan.seed))
             Child(site, "workload", "tests.faults.workload:create", plan.schedules, *addresses).finish()
+            self.disk = self._stack.enter_context(FullDisk(site.database_url))
+            self.proxy = self._stack.enter_context(StallingProxy(site.database_url))
             site.began = time.time()
             self.workers = [self._start(f"worker-{n}", *WORKER) for n in range(plan.workers)]
             self.clocks = [self._start(f"clock-{n}", "scheduler_tick", "--every=1s") for n in range(2)]
@@ -93,7 +98,7 @@ class Trial:
                 self._start("watchdog", "watchdog", "--every=5s"),
                 self._start("person", "tests.faults.person:attend", plan.seed),
             ]
-            with ThreadPoolExecutor() as pool:
+            with ThreadPoolExecutor(len(faults.KINDS)) as pool:
                 list(pool.map(self._inflict, faults.lanes(plan.faults, plan.seed, plan.seconds)))
             self._await("the clocks to make enough occurrences", self._has_enough, plan.seconds * 10)
             calm = site.now()
@@ -101,8 +106,7 @@ class Trial:
             for child in self.workers + self.clocks + others:
                 if not child.process.is_alive():
                     site.note("stuck", what=f"{child.name} exited by itself")
-            for clock in self.clocks:
-                clock.kill()
+            self._stop_the_clocks()
             self._await("every run to end", lambda: not site.sql(_UNSETTLED))
             for worker in self.workers:
                 worker.signal(signal.SIGTERM)
@@ -110,9 +114,20 @@ class Trial:
         return checker.check(site)
 
     def _start(self, name, *command):
-        child = Child(self.site, name, *command)
+        """The first worker and the first clock reach the database through the proxy that can stall."""
+        site = replace(self.site, database_url=self.proxy.url) if name.endswith("-0") else self.site
+        child = Child(site, name, *command)
         self._stack.callback(child.kill)
         return child
+
+    def _stop_the_clocks(self):
+        """The other clock would hide it if the one behind the proxy had never got over a stall."""
+        behind_the_proxy, other = self.clocks
+        other.kill()
+        if any(fault.action == "stall" for fault in self.plan.faults):
+            later = self.site.now() + timedelta(minutes=1)
+            self._await("the stalled clock to tick", lambda: not self.site.sql(_BEHIND, [later]))
+        behind_the_proxy.kill()
 
     def _inflict(self, lane):
         for start, fault, pick in lane:

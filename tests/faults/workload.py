@@ -7,11 +7,13 @@ from types import SimpleNamespace
 from schedules import lifecycle
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import Organization, Tenant
+from tests.faults.site import RETRY_FOR_SECONDS, WAITS_FOR
 from tests.support.accounts import make_member
+from tests.support.agents import takes
 from tests.support.ledger import make_budget
 from tests.support.provider import make_model
 from workflows.authoring import publishing
-from workflows.models import Connection, Workflow
+from workflows.models import Connection, Tool, Workflow
 
 ASK = {"id": "ask", "model": {"model": "default", "prompt": "{{ run.id }}", "max_tokens": 100}}
 NOTE = {"id": "note", "set": {"ok": True}}
@@ -25,6 +27,8 @@ WORKFLOWS = {
     "small": {"steps": [NOTE]},
     "ask": {"steps": [ASK, NOTE]},
     "mail": {"steps": [ASK, _send("mail", "{{ steps.ask.text }}", to="team@example.com", subject="Brief")]},
+    "hasty": {"steps": [ASK]},
+    "agent": {"steps": [{"id": "work", "agent": ASK["model"] | {"tools": ["lookup", "comment"]}}]},
     "hook": {"steps": [_send("plain")]},
     "keyed": {"steps": [_send("keyed")]},
     "fan-out": {"scope": "tenant", "fan_out": {"max_concurrent": 2}, "steps": [_send("keyed")]},
@@ -52,17 +56,20 @@ CREATE TRIGGER witness AFTER INSERT ON ledger_reservation FOR EACH ROW EXECUTE F
 """
 
 
-def create(site, schedules, http_url, smtp_config):
+def create(site, schedules, model_url, web_url, smtp_config):
     """`schedules` is how many each organization has of each workflow. All fire every minute."""
     for key in ("acme", "globex"):
         organization = Organization.objects.create(key=key, name=key)
         actor = Actor.of(make_member(organization, "admin", email=f"admin@{key}.example.com"))
-        _connect(organization, f"{http_url}/{key}", smtp_config)
+        make_model(organization, SimpleNamespace(url=f"{model_url}/{key}"), prices=(0, 1000))
+        _connect(organization, f"{web_url}/{key}", smtp_config)
+        _register_tools(organization, f"{web_url}/{key}/desk")
         Tenant.objects.bulk_create(Tenant(organization=organization, key=f"t{n}") for n in range(3))
         make_budget(organization, period="total", usd=1000)
         for name, count in schedules.items():
             workflow = Workflow(key=name)
-            publishing.save_draft(actor, workflow, WORKFLOWS[name])
+            waiting = {"limits": {"retry_for": f"{RETRY_FOR_SECONDS}s"}} if name in WAITS_FOR else {}
+            publishing.save_draft(actor, workflow, WORKFLOWS[name] | waiting)
             publishing.publish(actor, workflow)
             for _, policy in zip(range(count), cycle(POLICIES)):
                 values = {"name": name, "workflow": workflow, "cron": "* * * * *", "max_failures": 1000}
@@ -77,7 +84,6 @@ def create(site, schedules, http_url, smtp_config):
 
 
 def _connect(organization, url, smtp_config):
-    make_model(organization, SimpleNamespace(url=url), prices=(0, 1000))
     own = {"organization": organization}
     sender = {"from": f"{organization.key}@example.com"}
     Connection.objects.create(key="mail", kind="email", config=smtp_config | sender, **own)
@@ -86,3 +92,12 @@ def _connect(organization, url, smtp_config):
         Connection.objects.create(
             key=key, kind="webhook", config=config, writes_need_approval=False, deduplicates_for=window, **own
         )
+
+
+def _register_tools(organization, url):
+    desk = Connection.objects.create(organization=organization, key="desk", kind="http", config={"url": url})
+    shared = {"organization": organization, "kind": "http", "connection": desk}
+    read = {"method": "GET", "path": "/tickets", "query": {"id": "{{ arguments.id }}", "run": "{{ run.id }}"}}
+    Tool.objects.create(key="lookup", config=read, input_schema=takes(id="integer"), read_only=True, **shared)
+    write = {"method": "POST", "path": "/comments"}
+    Tool.objects.create(key="comment", config=write, input_schema=takes(text="string"), **shared)

@@ -1,0 +1,52 @@
+"""Verifies that a run outlasts each outage shorter than its `retry_for`. The services' logs say when those were."""
+
+from collections import Counter
+
+from tests.faults.site import RETRY_FOR_SECONDS, WAITS_FOR
+
+RULE = "a run failed though its service came back in time"
+# A run may already be waiting when an outage begins, in the pause that follows one refused call or lost reply.
+EARLIER_PAUSE_SECONDS = 60
+BILLABLE_ATTEMPTS = 3
+_IN_DOUBT = ("502", "lost reply")
+
+# A fan-out's children make its calls. A run that a person, a newer run or lost workers ended says nothing of waiting.
+_RUNS = """
+SELECT run.id::text, workflow.key, outcome, error,
+    extract(epoch FROM run.started_at)::float, extract(epoch FROM run.finished_at)::float
+FROM workflows_run run JOIN workflows_workflow workflow ON workflow.id = run.workflow_id
+WHERE workflow.key = ANY (%s) AND (workflow.key <> 'fan-out' OR parent_id IS NOT NULL) AND finished_at IS NOT NULL
+    AND outcome NOT IN ('rejected', 'replaced') AND error_code <> 'worker_lost' AND run.started_at IS NOT NULL
+"""
+
+
+def check(site):
+    """Returns the runs that break the rule, and how many runs had each fate."""
+    outages, failures = site.read("outages"), site.read("failed")
+    broken, fates = [], Counter()
+    for run, workflow, outcome, error, began, ended in site.sql(_RUNS, [list(WAITS_FOR)]):
+        its_own = [each for each in outages if each["service"] in WAITS_FOR[workflow]]
+        met = [each for each in its_own if each["since"] < ended and began < each["until"]]
+        if outcome == "ok":
+            fates["met an outage and completed"] += bool(met)
+        elif any(_outlasted_the_wait(outage, began, ended) for outage in met):
+            fates["failed in an outage longer than retry_for"] += 1
+        elif _used_its_attempts([each for each in failures if each["run"] == run], met):
+            fates["failed after three attempts in doubt"] += 1
+        else:
+            broken.append((run, workflow, error))
+    return broken, {f"waiting runs that {fate}": number for fate, number in fates.items()}
+
+
+def _outlasted_the_wait(outage, began, ended):
+    return min(outage["until"], ended) - max(outage["since"] - EARLIER_PAUSE_SECONDS, began) >= RETRY_FOR_SECONDS
+
+
+def _used_its_attempts(failures, outages):
+    """Three calls to one service may have been billed. That is no excuse if one short outage got them all."""
+    for service in {each["service"] for each in failures}:
+        times = [each["when"] for each in failures if each["service"] == service and each["how"] in _IN_DOUBT]
+        in_one = any(all(outage["since"] <= at <= outage["until"] for at in times) for outage in outages)
+        if len(times) >= BILLABLE_ATTEMPTS and not in_one:
+            return True
+    return False
