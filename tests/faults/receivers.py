@@ -43,7 +43,9 @@ class _Http:
             return None  # Its sender died halfway.
         _, organization, name, *_ = request.path.split("/")
         run = self.run_of(request, name)
-        refusal = self.service.refusal(run) or (Reply(429) if self.chance.random() < MISHAP else None)
+        refusal = self.service.refusal() or (Reply(429) if self.chance.random() < MISHAP else None)
+        if refusal:
+            self.service.note_failure(run, str(refusal.status))
         reply = self.answer(request, name, refusal, {"organization": organization, "run": run})
         if self.chance.random() < MISHAP:
             self.service.note_failure(run, "lost reply")

@@ -29,15 +29,12 @@ class Service:
         self.trouble = ""
         self.site.note("outages", service=self.name, trouble=trouble, since=since, until=self.site.now().timestamp())
 
-    def refusal(self, run):
+    def refusal(self):
         """What an HTTP request gets in place of its answer, if anything."""
         if not (trouble := self.trouble):
             return None
         # A request that got in just before the port closed finds the service shutting down.
-        reply = self._over_the_limit() if trouble == "rate limit" else Reply(502 if trouble == "502" else 503)
-        if reply:
-            self.note_failure(run, str(reply.status))
-        return reply
+        return self._over_the_limit() if trouble == "rate limit" else Reply(502 if trouble == "502" else 503)
 
     def note_failure(self, run, how):
         self.site.note("failed", service=self.name, run=run, how=how, when=self.site.now().timestamp())
