@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 SECOND_ATTEMPT_AFTER = 1 / 20  # Of `retry_for`, if the first may have been billed. The third comes at its end.
 RECIPIENT_WAIT_SECONDS = 60  # A greylist lasts minutes.
 JOINS_THE_LINE_AFTER = timedelta(seconds=3)
+KEPT_FROM_TRYING_AFTER = timedelta(seconds=2 * pace.LONGEST_PAUSE)  # Left to itself, a refused run tries sooner.
 OUT_OF_TIME = "The run gave up, as it could not wait any longer (retry_for)."
 
 # Kept in the details of a checkpoint while it waits.
-_UNTIL, _SINCE = "retry_until", "refused_since"
+_BEGAN, _UNTIL, _RENEWED = "retry_since", "retry_until", "retry_renewed"
+_SINCE, _LATEST = "refused_since", "refused_at"
 
 _WAITS_FOR_A_PERSON = (Run.Wait.APPROVAL, Run.Wait.DELIVERY, Run.Wait.FREEZE)
 
@@ -55,6 +57,10 @@ class Attempts:
         return self._time(_UNTIL)
 
     @property
+    def began_waiting_at(self) -> datetime | None:
+        return self._time(_BEGAN)
+
+    @property
     def was_refused(self) -> bool:
         """Whether a call of its own has failed. Otherwise it has only waited behind others."""
         return _SINCE in self.checkpoint.details
@@ -64,12 +70,24 @@ class Attempts:
         return self.gives_up_at or patience.ends_at(self.execution, self.checkpoint, now)
 
     def begin_waiting(self, until: datetime) -> None:
+        self.checkpoint.details.setdefault(_BEGAN, clock.now().isoformat())
         self.checkpoint.details[_UNTIL] = until.isoformat()
 
     def start_afresh(self) -> None:
         """The service has answered, so a later outage gets all of `retry_for` again."""
-        for name in (_UNTIL, _SINCE):
+        for name in (_BEGAN, _UNTIL, _RENEWED, _SINCE, _LATEST):
             self.checkpoint.details.pop(name, None)
+
+    def renew_if_kept_from_trying(self, now: datetime) -> None:
+        """The service came back in time, while this work stood in line or had no worker. It gets its time again.
+
+        After a refusal of its own it does so only once, since the service may be refusing this very request.
+        """
+        latest, renewed = self._time(_LATEST), self.checkpoint.details.get(_RENEWED, False)
+        refused = self.was_refused
+        if not refused or (not renewed and latest and now - latest > KEPT_FROM_TRYING_AFTER):
+            self.start_afresh()
+            self.checkpoint.details[_RENEWED] = renewed or refused
 
     def may_probe_at(self, failures: int) -> datetime | None:
         """When work that has used some of its three attempts may spend another on a service that is still paused."""
@@ -85,6 +103,7 @@ class Attempts:
         if until:
             self.begin_waiting(until)
             self.checkpoint.details.setdefault(_SINCE, now.isoformat())
+            self.checkpoint.details[_LATEST] = now.isoformat()
         if until and error.was_turned_away:
             return Next(self._after_refusal(error, now, until), counts=False)
         # A run that waits then finds the connection paused, and `may_probe_at` spreads its attempts.

@@ -89,8 +89,11 @@ class Admission:
 
     def _caller(self, now: datetime, found: list[Gate] | None = None) -> Caller:
         work = attempts.current()
-        if work and work.gives_up_at and not work.was_refused and _came_back_in_time(found or [], work.gives_up_at):
-            work.start_afresh()
+        if found and work and work.gives_up_at and work.gives_up_at <= now:
+            # A pause that began later shows that the service answered in between. A fallback's may simply be its first.
+            began = (None if self.has_alternative else work.began_waiting_at) or work.gives_up_at
+            if not any(gate.paused_since and gate.paused_since <= began for gate in found):
+                work.renew_if_kept_from_trying(now)
         until = work.would_wait_until(now) if work else None
         if not (work and until):
             return Caller(heeds_pauses=self.has_alternative)
@@ -132,12 +135,6 @@ class Admission:
             elif gate.paused_since:
                 until = now + passing.LAST_TRY_AFTER
         return Held(Run.Wait.RETRY, until=until, detail=detail, gate_id=gate.pk)
-
-
-def _came_back_in_time(found: list[Gate], gives_up_at: datetime) -> bool:
-    """Whether these pauses all began after that time. The run was then only in line when its time ran out."""
-    pauses = [gate.paused_since for gate in found if gate.paused_since]
-    return bool(pauses) and min(pauses) > gives_up_at
 
 
 def _paused(gate: Gate, route: Route) -> str:

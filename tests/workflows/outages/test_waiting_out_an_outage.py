@@ -271,3 +271,41 @@ def test_hours_of_waiting_for_a_second_approval_use_none_of_retry_for(
     approve_all(actor)
     pass_time()
     assert state(run) == DONE
+
+
+@pytest.mark.parametrize("answered_first", [0, 1, 2])
+def test_runs_whose_turn_comes_late_outlast_one_more_refusal(
+    answered_first, helpdesk, http_server, publish, planned, clock, pass_time
+):
+    """The service is back in time, but the workers reach these runs only after their `retry_for`."""
+    http_server.on("/tickets", Reply(503))
+    some = planned(publish(READ + "limits: {retry_for: 5m}"), 3)
+    pass_time("09:00:01")
+    gates.note_answer(list(Gate.objects.all()))
+    clock.set("09:06")
+
+    http_server.on("/tickets", *[Reply()] * answered_first, Reply(429), Reply())
+    pass_time()
+    assert states(some) == {DONE}
+
+
+def test_a_run_that_is_always_late_and_always_refused_gives_up(helpdesk, http_server, publish, planned, clock):
+    http_server.on("/tickets", Reply(503))
+    [run] = planned(publish(READ + "limits: {retry_for: 5m}"))
+    for _ in range(3):
+        work()
+        gates.note_answer(list(Gate.objects.all()))
+        clock.advance("6m")
+    assert (state(run), len(http_server.requests)) == (("failed", "error"), 3)
+
+
+def test_runs_that_are_still_in_line_when_a_second_outage_begins_wait_for_that_too(
+    helpdesk, http_server, publish, planned, clock, pass_time
+):
+    http_server.on("/tickets", Reply(503))
+    some = planned(publish(READ + "limits: {retry_for: 5m}"), 3)
+    pass_time("09:00:01")
+    clock.set("09:04")
+    http_server.on("/tickets", Reply(), until("09:06:00", Reply(503), Reply()))
+    pass_time()
+    assert [state(run) for run in some[1:]] == [DONE, DONE]
