@@ -12,6 +12,7 @@ import django
 
 from tests.faults import faults
 from tests.faults.child import CONTROLS
+from tests.faults.site import RETRY_FOR_REAL_SECONDS
 
 SCHEDULES = {"small": 63, "ask": 2, "hasty": 1, "agent": 2, "mail": 2, "hook": 3, "keyed": 2}
 SCHEDULES |= {"fan-out": 1, "capped": 3, "failing": 1}
@@ -31,7 +32,7 @@ trial = pkgutil.resolve_name("tests.faults.trial")  # Its receivers import model
 
 plan = trial.Plan(
     SCHEDULES,
-    faults.draw(options.seed, options.faults),
+    faults.draw(options.seed, options.faults, retry_for=RETRY_FOR_REAL_SECONDS * SPEED),
     seconds=options.occurrences / OCCURRENCES_PER_SECOND,
     occurrences=options.occurrences,
     speed=SPEED,

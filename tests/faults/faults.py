@@ -11,8 +11,6 @@ from typing import NamedTuple
 import psycopg
 import redis
 
-from tests.faults.site import RETRY_FOR_SECONDS
-
 SERVICES = ("model", "web", "mail")
 CALM_SECONDS = 90  # After a service's outage. This and the outage are on the trial's clock.
 AIM_SECONDS = 12
@@ -68,12 +66,12 @@ KINDS = [
 ]
 
 
-def draw(seed, count):
+def draw(seed, count, retry_for):
     """Every kind equally often, in a shuffled order. An outage may outlast a lease, and one outlasts `retry_for`."""
     chance = random.Random(seed)
     drawn = [kind._replace(seconds=chance.choice(_lengths(kind))) for kind in islice(cycle(KINDS), count)]
     if longest := next((each for each in drawn if each[:2] == ("model", "503")), None):
-        drawn[drawn.index(longest)] = longest._replace(seconds=RETRY_FOR_SECONDS * 1.3)
+        drawn[drawn.index(longest)] = longest._replace(seconds=retry_for * 1.3)
     return chance.sample(drawn, count)
 
 

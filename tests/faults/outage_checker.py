@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.faults.site import RETRY_FOR_SECONDS, WAITS_FOR
+from tests.faults.site import WAITS_FOR
 
 RULE = "a run failed though its service came back in time"
 # A run may already be waiting when an outage begins, in the pause that follows one refused call or lost reply.
@@ -29,7 +29,7 @@ def check(site):
         met = [each for each in its_own if each["since"] < ended and began < each["until"]]
         if outcome == "ok":
             fates["met an outage and completed"] += bool(met)
-        elif any(_outlasted_the_wait(outage, began, ended) for outage in met):
+        elif any(_seconds_away(outage, began, ended) >= site.retry_for for outage in met):
             fates["failed in an outage longer than retry_for"] += 1
         elif _used_its_attempts([each for each in failures if each["run"] == run], met):
             fates["failed after three attempts in doubt"] += 1
@@ -38,8 +38,8 @@ def check(site):
     return broken, {f"waiting runs that {fate}": number for fate, number in fates.items()}
 
 
-def _outlasted_the_wait(outage, began, ended):
-    return min(outage["until"], ended) - max(outage["since"] - EARLIER_PAUSE_SECONDS, began) >= RETRY_FOR_SECONDS
+def _seconds_away(outage, began, ended):
+    return min(outage["until"], ended) - max(outage["since"] - EARLIER_PAUSE_SECONDS, began)
 
 
 def _used_its_attempts(failures, outages):

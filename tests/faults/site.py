@@ -11,8 +11,8 @@ import psycopg
 EPOCH = datetime(2030, 1, 7, 23, 30, 30, tzinfo=UTC)  # A long trial passes midnight.
 SEND_SECONDS = 5  # In place of 30, which is how long a person must wait to resolve an unknown delivery.
 
-RETRY_FOR_SECONDS = 300
-# The workflows that give that `retry_for`, and the services that they call. The others wait as the default has it.
+RETRY_FOR_REAL_SECONDS = 50  # Longer than the other faults keep the workers from their work.
+# The workflows that give a `retry_for`, and the services that they call. The others wait as the default has it.
 WAITS_FOR = {
     "ask": {"model"},
     "mail": {"model", "mail"},
@@ -40,6 +40,11 @@ class Site:
     speed: float = 1  # Of the product's clock, since no cron fires more often than once a minute.
     began: float | None = None
     without: str = ""  # The safeguard that a control removes.
+
+    @property
+    def retry_for(self):
+        """In seconds of the product's clock."""
+        return round(RETRY_FOR_REAL_SECONDS * self.speed)
 
     def now(self):
         return EPOCH + timedelta(seconds=(time.time() - self.began) * self.speed if self.began else 0)

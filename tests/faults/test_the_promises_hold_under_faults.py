@@ -11,7 +11,6 @@ from tests.faults.trial import Plan, Trial
 
 STALE_WORKER = Fault("worker", "freeze", "with a model's reply in hand")
 REWIND = Fault("clock", "rewind")
-OUTAGE = Fault("model", "503", seconds=150)
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +23,7 @@ def test_every_promise_holds(postgres, tmp_path):
     schedules = {"small": 6, "ask": 1, "agent": 1, "mail": 1, "hook": 1, "keyed": 1}
     schedules |= {"fan-out": 1, "capped": 2, "failing": 1}
     faults = [
-        OUTAGE,
+        Fault("model", "503", seconds=150),
         Fault("web", "no connection", seconds=60),
         Fault("postgres", "full disk"),
         Fault("redis", "hang"),
@@ -56,7 +55,12 @@ def test_every_promise_holds(postgres, tmp_path):
         ("fence", {"ask": 3}, [STALE_WORKER], "a run ended twice, or never"),
         ("occurrence-key", {"small": 1}, [REWIND], "a planned time has two runs"),
         ("budget-lock", {"capped": 6}, [], "a budget was passed"),
-        ("waiting", {"ask": 2}, [OUTAGE], "a run failed though its service came back in time"),
+        (
+            "waiting",
+            {"ask": 2},
+            [Fault("model", "503", seconds=300)],
+            "a run failed though its service came back in time",
+        ),
     ],
 )
 def test_the_checker_notices_a_missing_safeguard(postgres, tmp_path, without, schedules, faults, rule):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from schedules import lifecycle
 from synapse.accounts.actors import Actor
 from synapse.accounts.models import Organization, Tenant
-from tests.faults.site import RETRY_FOR_SECONDS, WAITS_FOR
+from tests.faults.site import WAITS_FOR
 from tests.support.accounts import make_member
 from tests.support.agents import takes
 from tests.support.ledger import make_budget
@@ -68,7 +68,7 @@ def create(site, schedules, model_url, web_url, smtp_config):
         make_budget(organization, period="total", usd=1000)
         for name, count in schedules.items():
             workflow = Workflow(key=name)
-            waiting = {"limits": {"retry_for": f"{RETRY_FOR_SECONDS}s"}} if name in WAITS_FOR else {}
+            waiting = {"limits": {"retry_for": f"{site.retry_for}s"}} if name in WAITS_FOR else {}
             publishing.save_draft(actor, workflow, WORKFLOWS[name] | waiting)
             publishing.publish(actor, workflow)
             for _, policy in zip(range(count), cycle(POLICIES)):
