@@ -89,16 +89,20 @@ class Admission:
 
     def _caller(self, now: datetime, found: list[Gate] | None = None) -> Caller:
         work = attempts.current()
-        if found and work and work.gives_up_at and work.gives_up_at <= now:
-            # A pause that began later shows that the service answered in between. A fallback's may simply be its first.
-            began = (None if self.has_alternative else work.began_waiting_at) or work.gives_up_at
-            if not any(gate.paused_since and gate.paused_since <= began for gate in found):
-                work.renew_if_kept_from_trying(now)
+        if work and self._came_back_meanwhile(work, found or [], now):
+            work.renew_if_kept_from_trying(now)
         until = work.would_wait_until(now) if work else None
         if not (work and until):
             return Caller(heeds_pauses=self.has_alternative)
         probe_at = work.may_probe_at(self.failures)
         return Caller(may_probe=probe_at is None or probe_at <= now, gives_up_at=until)
+
+    def _came_back_meanwhile(self, work: Attempts, found: list[Gate], now: datetime) -> bool:
+        """Whether the service has answered since this work began to wait: no pause has lasted all that time."""
+        began, until = work.began_waiting_at, work.gives_up_at
+        if not (found and began and until) or (self.failures and now < until):  # Spread attempts keep their times.
+            return False
+        return not any(gate.paused_since and gate.paused_since <= began for gate in found)
 
     def _follow(self, turn: Turn, caller: Caller) -> bool:
         """Do as the turn says, and return whether that took a rest."""
