@@ -145,7 +145,7 @@ def test_a_limit_of_calls_a_minute_is_set_in_the_api_and_shown_on_the_form(helpd
 
 def test_the_page_links_to_the_runs_that_wait(paused, helpdesk, admin_as):
     client = admin_as("viewer")
-    link = re.search(r'href="([^"]+)">See waiting runs', client.get(page_of(helpdesk)).text)[1]
+    link = re.search(r'href="([^"]+)">See all runs that wait', client.get(page_of(helpdesk)).text)[1]
 
     assert len(client.get(html.unescape(link)).context["cl"].result_list) == 3
 

@@ -36,6 +36,7 @@ class Migration(migrations.Migration):
                 ("paused_since", models.DateTimeField(null=True)),
                 ("refused_at", models.DateTimeField(null=True)),
                 ("closed_until", models.DateTimeField(null=True)),
+                ("is_invited", models.BooleanField(default=False)),
                 ("next_call_at", models.DateTimeField()),
                 ("wanted_at", models.DateTimeField()),
                 ("gap_seconds", models.FloatField(default=0)),

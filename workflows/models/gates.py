@@ -31,6 +31,7 @@ class Gate(Owned):
     paused_since = models.DateTimeField(null=True)  # Null once a call has been answered again.
     refused_at = models.DateTimeField(null=True)
     closed_until = models.DateTimeField(null=True)  # The service's own Retry-After.
+    is_invited = models.BooleanField(default=False)  # A person has asked for a try, which any run may then make.
     next_call_at = models.DateTimeField()
     wanted_at = models.DateTimeField()  # When a call last came to it.
 

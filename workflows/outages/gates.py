@@ -63,7 +63,7 @@ def _pause(gate: Gate, cause: Gate.Cause, error: OutboundError, now: datetime, *
         gate.gap_seconds, gate.span = pace.learn(accepted=gate.passed - 1, busy_for=busy_for, wait=wait)
     gate.cause, gate.error, gate.error_code = cause, storable.text(error.message), error.code
     gate.refused_at, gate.wanted_at, gate.resumed_at, gate.passed = now, now, None, 0
-    gate.next_call_at = now + timedelta(seconds=wait)
+    gate.next_call_at, gate.is_invited = now + timedelta(seconds=wait), False
 
 
 def note_answer(passed: list[Gate]) -> None:
@@ -101,7 +101,7 @@ def reopen(connection: Connection, credential: Credential | None = None) -> None
     """Let a call try the connection, or one credential of it, at once: someone may have mended it."""
     theirs = Gate.objects.filter(connection=connection, **({"credential": credential} if credential else {}))
     now = clock.now()
-    if theirs.filter(next_call_at__gt=now).update(next_call_at=now, closed_until=None):
+    if theirs.update(next_call_at=now, closed_until=None, is_invited=True):
         for gate in theirs:
             lines.call_next(gate)
 

@@ -15,10 +15,10 @@ MOST_CALLED = 40
 
 
 def call_next(gate: Gate) -> None:
-    """Give the first runs in line the times of their turns. While it is paused, that is one run, to probe."""
+    """Give the first runs in line the times of their turns. While it is paused, one to probe and a stand-in."""
     gap = pace.gap_at(gate)
     if gate.paused_since:
-        count, first = 1, gate.next_call_at
+        count, first = 2, gate.next_call_at
     else:
         count, first = 1 + math.ceil(min(CALLED_SECONDS / max(gap, 1e-6), MOST_CALLED)), gate.next_call_at - HEAD_START
     with connection.cursor() as cursor:

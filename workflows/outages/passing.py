@@ -17,6 +17,7 @@ LONGEST_REST_IN_A_HURRY = LONGEST_REST + timedelta(seconds=pace.LONGEST_GAP)
 PROBE_TIME = timedelta(seconds=60)
 THROTTLED_PROBE_TIME = timedelta(seconds=2)
 LAST_TRY_AFTER = timedelta(seconds=5)  # The least time between a refusal and a probe for a run that is out of time.
+WORD_IS_FRESH_FOR = timedelta(seconds=10)
 OWN_LIMIT_MARGIN = 1.02  # Calls do not arrive quite as evenly as they leave.
 
 
@@ -70,12 +71,13 @@ def _while_paused(gate: Gate, caller: Caller, now: datetime) -> Turn:
     assert gate.refused_at
     opens_at = gate.next_call_at
     if caller.gives_up_at and caller.gives_up_at <= now:
-        # The service may be back without anyone knowing, so a run gives up only on word from after its time ran out.
-        if gate.refused_at >= caller.gives_up_at or (gate.closed_until and gate.closed_until > now):
+        # The service may be back without anyone knowing, so a run gives up only on fresh word, from after its time.
+        is_fresh = gate.refused_at >= max(caller.gives_up_at, now - WORD_IS_FRESH_FOR)
+        if is_fresh or (gate.closed_until and gate.closed_until > now):
             return Turn(Verdict.GIVE_UP, gate)
         if not gate.is_being_probed:
             opens_at = min(opens_at, gate.refused_at + LAST_TRY_AFTER)
-    if now < opens_at or not caller.may_probe:
+    if now < opens_at or not (caller.may_probe or gate.is_invited):
         return Turn(Verdict.WAIT, gate)
     gate.resumed_at = gate.resumed_at or now
     gate.passed += 1

@@ -13,7 +13,7 @@ from workflows.models import Checkpoint, Delivery, Run
 from workflows.runs import hints, runs
 
 _REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
-_OUTAGE_DETAILS = ("retry_until", "refused_since")
+_OUTAGE_DETAILS = ("retry_until", "retry_since", "retry_renewed", "refused_since", "refused_at")
 
 _SET_DETAILS = """
 UPDATE workflows_checkpoint checkpoint SET details = fresh.details

@@ -50,7 +50,10 @@ def _attempt(work: Attempts, connection: Connection, write: "Write", send: "Send
             return not_before
     try:
         with calls.admitted(
-            execution, connection, failures=_to_spread(work, connection, failures), costly=True
+            execution,
+            connection,
+            failures=_to_spread(work, connection, failures),
+            costly=not connection.deduplicates_for,
         ) as call:
             pacing.wait_turn(execution, call.endpoint, since=work.checkpoint.started_at)
             # Started before the row's own deadline, so a worker that stalls here never sends after that has passed.

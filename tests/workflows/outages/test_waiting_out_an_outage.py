@@ -150,6 +150,37 @@ def test_attempts_that_may_be_billed_stay_three_and_are_spread(organization, pro
     assert (state(run), times) == (("failed", "error"), ["09:00", "09:03", "10:00"])
 
 
+def test_a_person_can_have_a_spread_attempt_made_early(helpdesk, http_server, publish, planned, pass_time):
+    http_server.on("/tickets", Reply(502), Reply(502), Reply())
+    [run] = planned(publish(READ))
+    pass_time("09:10")
+    gates.reopen(helpdesk)
+    pass_time("09:11")
+    assert state(run) == DONE
+
+
+def test_a_run_that_reaches_a_worker_late_does_not_give_up_on_old_word(
+    helpdesk, http_server, publish, planned, pass_time, clock
+):
+    http_server.on("/tickets", Reply(503))
+    some = planned(publish(READ + "limits: {retry_for: 1m}"), 3)
+    pass_time("09:00:30")
+    clock.set("09:01:10")
+    Gate.objects.update(refused_at=clock.now())  # As another run's probe leaves it.
+    http_server.on("/tickets", Reply())
+    clock.set("09:03")
+    pass_time()
+    assert states(some) == {DONE}
+
+
+def test_a_receiver_that_drops_second_copies_is_probed_each_minute(helpdesk, http_server, publish, planned, pass_time):
+    Connection.objects.update(writes_need_approval=False, deduplicates_for=timedelta(days=7))
+    http_server.on("/notes", until("09:08:00", Reply(502), Reply()))
+    some = planned(publish("steps: [{id: post, http: {connection: helpdesk, method: POST, path: /notes}}]"), 20)
+    pass_time("09:10:15")
+    assert states(some) == {DONE}
+
+
 def test_thirty_runs_during_502s_are_charged_for_a_few_probes(organization, provider, publish, planned, pass_time):
     make_model(organization, provider)
     provider.script(until("09:30:00", Reply(502), Say("Hello.")))
