@@ -11,15 +11,15 @@ from unittest import mock
 import pytest
 
 from synapse.moved.table import MODULES, NAMES
+from workflows.engine import backoff
 from workflows.runs import runs
-from workflows.writes import deliveries
 
 CHECKOUT = Path(__file__).parents[2]
 
 
 def test_a_module_that_only_moved_is_the_same_object_under_both_names():
-    assert import_module("workflows.deliveries") is deliveries
-    assert deliveries.__name__ == deliveries.__spec__.name == "workflows.writes.deliveries"
+    assert import_module("workflows.backoff") is backoff
+    assert backoff.__name__ == backoff.__spec__.name == "workflows.engine.backoff"
 
 
 def test_a_module_whose_name_a_folder_has_taken_still_gives_its_functions():
