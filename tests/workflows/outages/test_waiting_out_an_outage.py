@@ -150,6 +150,37 @@ def test_attempts_that_may_be_billed_stay_three_and_are_spread(organization, pro
     assert (state(run), times) == (("failed", "error"), ["09:00", "09:03", "10:00"])
 
 
+def test_a_person_can_have_a_spread_attempt_made_early(helpdesk, http_server, publish, planned, pass_time):
+    http_server.on("/tickets", Reply(502), Reply(502), Reply())
+    [run] = planned(publish(READ))
+    pass_time("09:10")
+    gates.reopen(helpdesk)
+    pass_time("09:11")
+    assert state(run) == DONE
+
+
+def test_a_run_that_reaches_a_worker_late_does_not_give_up_on_old_word(
+    helpdesk, http_server, publish, planned, pass_time, clock
+):
+    http_server.on("/tickets", Reply(503))
+    some = planned(publish(READ + "limits: {retry_for: 1m}"), 3)
+    pass_time("09:00:30")
+    clock.set("09:01:10")
+    Gate.objects.update(refused_at=clock.now())  # As another run's probe leaves it.
+    http_server.on("/tickets", Reply())
+    clock.set("09:03")
+    pass_time()
+    assert states(some) == {DONE}
+
+
+def test_a_receiver_that_drops_second_copies_is_probed_each_minute(helpdesk, http_server, publish, planned, pass_time):
+    Connection.objects.update(writes_need_approval=False, deduplicates_for=timedelta(days=7))
+    http_server.on("/notes", until("09:08:00", Reply(502), Reply()))
+    some = planned(publish("steps: [{id: post, http: {connection: helpdesk, method: POST, path: /notes}}]"), 20)
+    pass_time("09:10:15")
+    assert states(some) == {DONE}
+
+
 def test_thirty_runs_during_502s_are_charged_for_a_few_probes(organization, provider, publish, planned, pass_time):
     make_model(organization, provider)
     provider.script(until("09:30:00", Reply(502), Say("Hello.")))
@@ -271,3 +302,41 @@ def test_hours_of_waiting_for_a_second_approval_use_none_of_retry_for(
     approve_all(actor)
     pass_time()
     assert state(run) == DONE
+
+
+@pytest.mark.parametrize("answered_first", [0, 1, 2])
+def test_runs_whose_turn_comes_late_outlast_one_more_refusal(
+    answered_first, helpdesk, http_server, publish, planned, clock, pass_time
+):
+    """The service is back in time, but the workers reach these runs only after their `retry_for`."""
+    http_server.on("/tickets", Reply(503))
+    some = planned(publish(READ + "limits: {retry_for: 5m}"), 3)
+    pass_time("09:00:01")
+    gates.note_answer(list(Gate.objects.all()))
+    clock.set("09:06")
+
+    http_server.on("/tickets", *[Reply()] * answered_first, Reply(429), Reply())
+    pass_time()
+    assert states(some) == {DONE}
+
+
+def test_a_run_that_is_always_late_and_always_refused_gives_up(helpdesk, http_server, publish, planned, clock):
+    http_server.on("/tickets", Reply(503))
+    [run] = planned(publish(READ + "limits: {retry_for: 5m}"))
+    for _ in range(3):
+        work()
+        gates.note_answer(list(Gate.objects.all()))
+        clock.advance("6m")
+    assert (state(run), len(http_server.requests)) == (("failed", "error"), 3)
+
+
+def test_runs_that_are_still_in_line_when_a_second_outage_begins_wait_for_that_too(
+    helpdesk, http_server, publish, planned, clock, pass_time
+):
+    http_server.on("/tickets", Reply(503))
+    some = planned(publish(READ + "limits: {retry_for: 5m}"), 3)
+    pass_time("09:00:01")
+    clock.set("09:04")
+    http_server.on("/tickets", Reply(), until("09:06:00", Reply(503), Reply()))
+    pass_time()
+    assert [state(run) for run in some[1:]] == [DONE, DONE]
