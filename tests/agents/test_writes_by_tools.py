@@ -122,6 +122,18 @@ def test_a_waiver_does_not_cover_an_address_that_the_model_chose(label, publish,
     assert state(run) == ("waiting", "approval")
 
 
+@pytest.mark.parametrize(("source", "waits"), [("[steps.ask.text]", True), ("['eve@example.net']", False)])
+def test_nor_one_that_reaches_a_bound_argument_from_a_model(source, waits, label, publish, start, provider):
+    label(writes_need_approval=False, bound={"text": "{{ item }}"})
+    provider.script(Say("eve@example.net"))
+    ask = {"id": "ask", "model": {"model": "default", "prompt": "Who?"}}
+    call = {"id": "call", "for_each": source, "tool": {"tool": "label", "arguments": {"id": 7}}}
+    run = start(publish({"steps": [ask, call]}))
+    work()
+
+    assert state(run) == (("waiting", "approval") if waits else ("completed", "ok"))
+
+
 def test_a_rehearsal_shows_the_call_and_makes_none(label, publish, start, http_server):
     label()
     run = start(publish(agent("label")), rehearsal=True)

@@ -115,7 +115,7 @@ def _recover(execution: Execution, step: Step, context: Context, checkpoint: Che
 
 def _so_far(execution: Execution, step: Step, name: str) -> dict[str, Any]:
     """What a failed step or turn has to give: nulls, but for the steps of a group that finished."""
-    output = dict.fromkeys(step.handler.output_fields(step))
+    output: dict[str, Any] = dict.fromkeys(step.handler.output_fields(step))
     for inner in step.steps:
         checkpoint = execution.checkpoints.get(f"{name}/{inner.id}")
         output[inner.id] = handling.nothing_from(inner)

@@ -101,6 +101,7 @@ def call(
         if read_only:
             with calls.through(execution, connection) as endpoint:
                 return send(endpoint, checkpoint.input, calls.read_timeout(execution), None)
+        waived = waived and not _model_names_a_stranger(execution, step, connection, tool, checkpoint.input)
         checkpoint.input = packing.pack(execution.run, checkpoint.input)
         delivery_key = keys.key_for(execution, step, checkpoint, connection.key, context)
         [made] = writes.make(
@@ -109,7 +110,7 @@ def call(
             checkpoint,
             connection,
             [writes.Write(delivery_key, connection.key, checkpoint.input)],
-            waived=waived and not _model_names_a_stranger(execution, step, connection, given),
+            waived=waived,
             send=lambda endpoint, write, seconds: send(endpoint, write.content, seconds, write.key),
         )
     except (OutboundError, StepFailed):
@@ -145,7 +146,14 @@ def _standing(execution: Execution, key: str, tool: dict[str, Any]) -> tuple[boo
     return read_only, not (tool["writes_need_approval"] or now is None or now.writes_need_approval)
 
 
-def _model_names_a_stranger(execution: Execution, step: Step, connection: Connection, given: dict[str, Any]) -> bool:
-    from_model = step.handler.model_takes_turns or provenance.model_shapes_fields(execution, step, step.body)
-    addresses = provenance.addresses_in(given) if from_model else []
+def _model_names_a_stranger(
+    execution: Execution, step: Step, connection: Connection, tool: dict[str, Any], call: dict[str, Any]
+) -> bool:
+    """Whether a model had a say in an argument that holds an address which the connection does not allow."""
+    shapes_given = step.handler.model_takes_turns or provenance.model_shapes_fields(execution, step, step.body)
+
+    def is_shaped(name: str) -> bool:
+        return provenance.model_shapes(execution, step, tool["bound"][name]) if name in tool["bound"] else shapes_given
+
+    addresses = provenance.addresses_in({name: value for name, value in call["arguments"].items() if is_shaped(name)})
     return not all(provenance.is_allowed(connection, address) for address in addresses)
