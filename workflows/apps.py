@@ -34,6 +34,7 @@ class WorkflowsConfig(plugins.App):
     watchdog_first = ["workflows.writes.deliveries.mark_overdue"]
     watchdog_checks = [
         "workflows.watch.endings.run_failed",
+        "workflows.watch.endings.steps_failed",
         "workflows.watch.endings.tenant_missed",
         "workflows.watch.endings.empty_despite_activity",
         "workflows.watch.endings.empty_in_a_row",

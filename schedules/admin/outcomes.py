@@ -21,12 +21,14 @@ from synapse import clock
 from synapse.formats import zones
 from workflows import standing as run_standing
 from workflows.models import Run
+from workflows.models.runs import STEPS_FAILED
 
 STRIP_DAYS = 28
 # Worst first: a day takes the tone and the mark of the first that it has.
 KINDS = {
     "failed": ("bad", "✕"),
     "partly failed": ("bad", "✕"),
+    "partly done": ("warn", "!"),
     "skipped": ("warn", "↷"),
     "cancelled": ("warn", "!"),
     "in progress": ("info", "…"),
@@ -114,12 +116,13 @@ def _runs_by_day(schedule: Schedule, first: date) -> Iterator[tuple[date, str, i
     runs = Run.objects.filter(schedule_id=schedule.pk, parent=None, rehearsal=False, created_at__gte=start)
     # Grouped by quarter hour, not by local day: the database's zone rules may not be ours.
     served = Exists(Run.objects.filter(parent=OuterRef("pk")).exclude(status=Run.Status.FAILED))
-    for at, status, outcome, any_served, count in (
+    for at, status, outcome, code, any_served, count in (
         runs.annotate(at=_QuarterHour(Coalesce("intended_at", "created_at")), served=Q(outcome="partial") & served)
-        .values_list("at", "status", "outcome", "served")
+        .values_list("at", "status", "outcome", "error_code", "served")
         .annotate(Count("pk"))
     ):
-        yield at.astimezone(zones.load(schedule.timezone)).date(), _kind_of_run(status, outcome, any_served), count
+        kind = "partly done" if code == STEPS_FAILED else _kind_of_run(status, outcome, any_served)
+        yield at.astimezone(zones.load(schedule.timezone)).date(), kind, count
 
 
 def _other_times_by_day(schedule: Schedule, dates: list[date], now: datetime) -> Iterator[tuple[date, str, int]]:

@@ -14,13 +14,15 @@ class Ending(NamedTuple):
     status: str
     outcome: str
     window_start: datetime | None = None
+    error_code: str = ""
 
 
 def review(progress: Progress, endings: Iterable[Ending], *, max_failures: int) -> bool:
     """Count runs in the order they ended, and say whether the schedule must disable itself."""
     for ending in sorted(endings, key=lambda ending: ending.at):
         if ending.status == "completed":
-            progress.consecutive_failures = 0
+            if ending.error_code != "steps_failed":  # Going on after failures neither counts nor clears the count.
+                progress.consecutive_failures = 0
             if ending.window_start == progress.replaced_from:
                 progress.replaced_from = None  # It finished before it could be stopped, so its window is covered.
         elif ending.outcome not in ("rejected", "replaced"):

@@ -13,10 +13,12 @@ from schedules.models.schedules import AWAITING_REVIEW, BREAKER, NEEDS_ATTENTION
 from schedules.reporting import readability, wording
 from workflows import standing as run_standing
 from workflows.models import Run
+from workflows.models.runs import STEPS_FAILED
 
 UNTIL_REVIEWED = "Nothing runs until it has been reviewed and enabled."
 # A retry can mend the run that a tick noted as failed, before the next tick learns of it.
-_MENDED = Run.objects.filter(status=Run.Status.COMPLETED).exclude(outcome=Run.Outcome.PARTIAL)
+# Nor is a schedule failing because its run went on after failures, as its workflow says it may.
+_MENDED = Run.objects.filter(~Q(outcome=Run.Outcome.PARTIAL) | Q(error_code=STEPS_FAILED), status=Run.Status.COMPLETED)
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,10 @@ def _is_failing(schedule: Schedule) -> bool:
 
 def _failures(schedule: Schedule) -> str:
     if failures := schedule.consecutive_failures:
-        runs = "run" if failures == 1 else f"{failures} runs"
-        return f"Its last {runs} failed. It disables itself at {schedule.max_failures + 1}."
+        limit = f"It disables itself at {schedule.max_failures + 1}."
+        if schedule.failed_run_id:  # A run that is not counted has ended among them, or since.
+            return f"{failures} of its runs failed, and none has gone wholly well since. {limit}"
+        return f"Its last {'run' if failures == 1 else f'{failures} runs'} failed. {limit}"
     if (
         run := schedule.failed_run_id
         and _is_failing(schedule)

@@ -28,7 +28,7 @@ _UNREVIEWED = """
         SELECT intended_at, run_id, backfills, replaces FROM schedules_occurrence
         WHERE schedule_id = schedule AND NOT reviewed OFFSET 0
     ) occurrence, LATERAL (
-        SELECT finished_at, status, outcome, window_start FROM workflows_run WHERE id = run_id OFFSET 0
+        SELECT finished_at, status, outcome, window_start, error_code FROM workflows_run WHERE id = run_id OFFSET 0
     ) run
     WHERE backfills OR replaces OR status <> ALL(%(active)s)
 """

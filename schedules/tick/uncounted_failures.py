@@ -1,4 +1,4 @@
-"""Note a failure that the breaker does not count: a run that failed for any tenant, or that a budget denied."""
+"""Note a failure that the breaker does not count: a run that was only partly done, or that a budget denied."""
 
 from collections.abc import Mapping
 from datetime import datetime

@@ -23,6 +23,7 @@ OFF = ("off", "no", "never", "none", "false")  # How people turn `preflight` off
 COUNTS = {"missing_allowed": (0, 100_000), "empty_in_a_row": (1, 1000)}
 MUTABLE = (
     Kind.RUN_FAILED,
+    Kind.STEPS_FAILED,
     Kind.SCHEDULE_DISABLED,
     Kind.SCHEDULE_SET_ASIDE,
     Kind.SCHEDULE_STOPPED,

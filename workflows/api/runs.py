@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Manager
-from django.http import Http404, StreamingHttpResponse
+from django.http import Http404, HttpResponseBase, StreamingHttpResponse
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -20,11 +20,12 @@ from synapse.web.api import fields
 from synapse.web.api.filters import InstantFilter
 from synapse.web.api.serializers import ModelSerializer, Serializer
 from workflows import standing
+from workflows.api import traces
 from workflows.api.standing import StandingField
 from workflows.api.stored_content import ContentViewSet
 from workflows.content import files
 from workflows.models import Checkpoint, Run
-from workflows.runs import runs, traces
+from workflows.runs import runs
 from workflows.workers import bulk_retries, retries
 
 SHOWN_RUNS = Run.objects.select_related("workflow", "version", "tenant", "acts_as", "payload").defer(
@@ -175,12 +176,12 @@ class RunViewSet(ContentViewSet):
             raise Http404
         return downloads.binary(file.name, file.data)
 
-    @extend_schema(responses=TraceSerializer)
-    @action(detail=True, right=Right.READ_CONTENT)
-    def trace(self, request: Request, pk: str) -> Response:
+    @extend_schema(parameters=[traces.TraceQuerySerializer], responses=TraceSerializer)
+    @action(detail=True, right=Right.READ_CONTENT, filter_backends=[])
+    def trace(self, request: Request, pk: str) -> HttpResponseBase:
         """Each step, model turn and tool call, with its input, output, cost and side effects."""
-        run = self.get_object()
-        return Response(self.shown(TraceSerializer, {"run": run.pk, "steps": traces.of(run)}))
+        run, asked = self.get_object(), self.validated(traces.TraceQuerySerializer)
+        return traces.answer(run, asked, lambda entries: self.shown(TraceEntrySerializer, entries, many=True))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -25,7 +25,7 @@ class ContentViewSet(ReadOnlyViewSet):
         return self._written_out(response) if exact.stored_in(getattr(response, "data", None)) else response
 
     def _written_out(self, response: Response) -> HttpResponseBase:
-        pieces = streaming.Encoder(self.actor.organization.pk, _dumps, removed="null").pieces(response.data)
+        pieces = encoder(self.actor.organization.pk).pieces(response.data)
         start, is_all = streaming.start_of(pieces, STREAMED_ABOVE)
         if is_all:
             response.data = json.loads(start)
@@ -34,6 +34,10 @@ class ContentViewSet(ReadOnlyViewSet):
         return StreamingHttpResponse(
             downloads.chunks(chain([start], pieces)), status=response.status_code, headers=headers
         )
+
+
+def encoder(organization_id: int) -> streaming.Encoder:
+    return streaming.Encoder(organization_id, _dumps, removed="null")
 
 
 def _dumps(value: Any) -> str:

@@ -17,8 +17,8 @@ from synapse.outbound import OutboundError
 from workflows.definition import Definition
 from workflows.engine import attempts, turns
 from workflows.engine.claims import Claim
-from workflows.engine.interruptions import StepFailed, Suspend
-from workflows.engine.replay import HANDLED, Replay, is_finished
+from workflows.engine.interruptions import Rejected, StepFailed, Suspend
+from workflows.engine.replay import HANDLED, REJECTED, Replay, is_finished
 from workflows.models import Checkpoint, Version
 from workflows.templating import Constant, Scope, TemplateError
 
@@ -27,6 +27,7 @@ Context = Scope  # What templates see.
 # In the `details` of an unfinished loop, or read of many pages: its first so many items or pages have all finished.
 PARTS_DONE = "parts_done"
 TOTAL = "total"  # Beside it, how many items the loop has.
+ITEM = "item"  # In those of a turn: a few words by which a person knows its item.
 
 MOST_CHECKPOINTS = 50_000  # In a run of a document with groups.
 
@@ -106,6 +107,8 @@ class Execution:
             raise
         except StepFailed as failure:
             checkpoint.error, checkpoint.output = failure.message, recover and recover(checkpoint, failure)
+            if isinstance(failure, Rejected):
+                checkpoint.details[REJECTED] = True
             if checkpoint.output is not None:
                 checkpoint.details[HANDLED] = True
             self._save(checkpoint, Checkpoint.Status.FAILED)
@@ -117,10 +120,11 @@ class Execution:
         self._save(checkpoint, Checkpoint.Status.SKIPPED if checkpoint.status == "skipped" else Checkpoint.Status.DONE)
         return checkpoint
 
-    def record_handled(self, name: str, kind: str, failure: StepFailed, output: Any) -> None:
+    def record_handled(self, name: str, kind: str, failure: StepFailed, output: Any, *, item: str) -> None:
         """Store the handled failure of an item that has no work of its own, such as one of a step's many writes."""
         checkpoint = self.checkpoints.get(name) or self._new(name, kind)
         checkpoint.error, checkpoint.output, checkpoint.details[HANDLED] = failure.cause, output, True
+        checkpoint.details[ITEM] = item
         self._save(checkpoint, Checkpoint.Status.FAILED)
 
     def save_progress(self, checkpoint: Checkpoint) -> None:

@@ -9,6 +9,7 @@ from workflows.models import Checkpoint, Run
 
 FINISHED = (Checkpoint.Status.DONE, Checkpoint.Status.SKIPPED)
 HANDLED = "handled"  # In the `details` of a failed checkpoint that the run went on after.
+REJECTED = "rejected"  # In those of a turn that a person rejected, and of the steps that asked.
 
 SMALL_OUTPUT_BYTES = 8192  # A larger output is loaded only when it is read.
 READ_AHEAD = 50  # Asking for "item-7" also asks for the items that follow it.

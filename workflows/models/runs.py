@@ -11,8 +11,12 @@ from workflows.models.workflows import Version, Workflow
 
 # The run of a fan-out that starts a child for each tenant.
 IS_PARENT = Q(version__fans_out=True, parent=None)
+# The code of a `partial` run that went on after failures, and of a parent that has such children and no failed one.
+STEPS_FAILED = "steps_failed"
 # Runs that ended in a way that may need an alert, and that the watchdog has not seen since.
-UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"])) & Q(watched_attempt__lt=models.F("attempt"))
+UNWATCHED = (Q(status="failed") | Q(outcome__in=["empty", "skipped"]) | Q(error_code=STEPS_FAILED)) & Q(
+    watched_attempt__lt=models.F("attempt")
+)
 # Runs that may be what kills their workers, and so are resumed alone.
 CRASHES_TO_SUSPECT = 2
 SUSPECT = Q(crashes__gte=CRASHES_TO_SUSPECT, cleared=False)
@@ -35,7 +39,7 @@ class Run(models.Model):
     class Outcome(models.TextChoices):
         OK = "ok", "Done"
         EMPTY = "empty", "Nothing to send"
-        PARTIAL = "partial", "Some tenants failed"
+        PARTIAL = "partial", "Partly done"
         ERROR = "error"
         BUDGET_DENIED = "budget_denied", "Denied by a budget"
         APPROVAL_EXPIRED = "approval_expired", "Approval expired"
@@ -46,7 +50,7 @@ class Run(models.Model):
 
     class Wait(models.TextChoices):
         APPROVAL = "approval", "an approval"
-        RETRY = "retry", "its next attempt"
+        RETRY = "retry", "its next attempt, or a planned time"
         CHILDREN = "children", "its child runs"
         DELIVERY = "delivery", "a delivery whose fate is unknown"
         FREEZE = "freeze", "the freeze to end"
@@ -206,6 +210,10 @@ class Checkpoint(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_checkpoint_per_name")]
+        indexes = [
+            # How a run stands depends on these few, and a run may have 50,000 others.
+            models.Index(fields=["run"], condition=Q(status__in=["waiting", "failed"]), name="checkpoint_not_done")
+        ]
 
     def __str__(self) -> str:
         return self.name

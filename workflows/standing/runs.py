@@ -2,12 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Count, DateTimeField, Exists, F, Func, Min, OuterRef, Q, TextField, Value
+from django.db.models.functions import Cast
 
+from synapse import clock
 from workflows.models import Checkpoint, Delivery, Run, Withholding
-from workflows.standing.words import RecordStanding, moment
+from workflows.models.runs import STEPS_FAILED
+from workflows.runs import handled, planned_waits
+from workflows.standing.words import RecordStanding, moment, soon
 
 _ENDED = {
     "ok": RecordStanding("Completed", "good", "It ran to its end."),
@@ -56,7 +61,7 @@ def filters() -> dict[str, tuple[str, Q]]:
     partial = Q(outcome=Run.Outcome.PARTIAL)
     by_status = {status.value: (status.label, Q(status=status)) for status in Run.Status}
     completed = ("Completed", Q(status=Run.Status.COMPLETED) & ~partial)
-    return by_status | {"completed": completed, "partial": ("Failed for tenants", partial)}
+    return by_status | {"completed": completed, "partial": ("Partly done", partial)}
 
 
 def of(run: Run) -> RecordStanding:
@@ -69,6 +74,9 @@ def of_many(runs: Iterable[Run]) -> dict[UUID, RecordStanding]:
     completed = [run for run in runs if run.status == Run.Status.COMPLETED and not run._state.adding]
     endings = _endings_of_children([run.pk for run in completed if not run.parent_id])
     found = _already_sent([run.pk for run in completed if run.outcome == Run.Outcome.OK])
+    went_on = [run.pk for run in completed if run.error_code == STEPS_FAILED and run.pk not in endings]
+    found |= {pk: _after(failures) for pk, failures in handled.by_run(went_on).items()}
+    found |= _in_an_outage([run for run in runs if run.waiting_for == Run.Wait.RETRY and not run.stop_requested])
     found |= {pk: standing for pk, counts in endings.items() if (standing := _of_parent(counts))}
     found |= dict.fromkeys(unknown_deliveries_awaited(run for run in runs if not run.stop_requested), _NEEDS_A_CHECK)
     return {run.pk: found.get(run.pk) or _of_row(run) for run in runs}
@@ -83,6 +91,30 @@ def unknown_deliveries_awaited(runs: Iterable[Run]) -> dict[UUID, UUID]:
     run_of = dict(deliveries.filter(status=Delivery.Status.UNKNOWN).values_list("pk", "run"))
     own = {run: pk for pk, run in run_of.items() if run in waiting}
     return {run: pk for run, pk in awaited if pk in run_of} | own
+
+
+def _after(failures: list[handled.Failure]) -> RecordStanding:
+    """The standing of a run that went on after these."""
+    failed, rejected = (handled.in_words([each for each in failures if each.rejected is it]) for it in (False, True))
+    refusal = f" An approver rejected part of {rejected}." if rejected else ""
+    if not failed:
+        return RecordStanding("Partly rejected", "plain", f"It ran to its end.{refusal}")
+    sentence = f"It ran to its end, going on after a failure in {failed}.{refusal} It cannot be retried."
+    return RecordStanding("Partly failed", "warn", sentence)
+
+
+def _in_an_outage(waiting: list[Run]) -> dict[UUID, RecordStanding]:
+    """The standings of those runs that wait for a service, each with the time when its `retry_for` ends."""
+    by_id = {run.pk: run for run in waiting if not run._state.adding}
+    pattern = Value(r'"retry_until":"(\d{4}-[\dT:.+-]+)"')
+    until = Cast(Func(F("details"), pattern, function="substring", output_field=TextField()), DateTimeField())
+    steps = Checkpoint.objects.filter(run__in=list(by_id), status=Checkpoint.Status.WAITING).alias(until=until)
+    ends: dict[UUID, datetime] = dict(steps.filter(until__gt=clock.now()).values_list("run").annotate(at=Min(until)))
+    found = {}
+    for pk, at in ends.items():
+        usual = _of_row(by_id[pk])
+        found[pk] = usual._replace(sentence=f"{usual.sentence} If the service is not back, it gives up {soon(at)}.")
+    return found
 
 
 def _endings_of_children(parent_ids: list[UUID]) -> dict[UUID, Counter[str]]:
@@ -106,10 +138,14 @@ def _of_parent(endings: Counter[str]) -> RecordStanding | None:
             return words.capitalize()
         return f"All {total:,} {words}" if count == total else f"{count:,} of {total:,} {words}"
 
+    went_on = "went on after steps or items that failed or were rejected, and cannot be retried."
     if failed := sum(endings[outcome] for outcome in _FAILURES):
         if failed == total:
             return RecordStanding(share(failed, "failed"), "bad", "It failed for every tenant. Retry runs them again.")
-        return RecordStanding(share(failed, "failed"), "bad", _ENDED["partial"].sentence)
+        also = f" Another {endings['partial']:,} {went_on}" if endings["partial"] else ""
+        return RecordStanding(share(failed, "failed"), "bad", _ENDED["partial"].sentence + also)
+    if count := endings["partial"]:
+        return RecordStanding(share(count, "partly done"), "warn", f"Some tenants' runs {went_on}")
     if count := endings[_SUSPICIOUS]:
         sentence = "Some tenants' runs saw activity, yet had nothing to send. Check their steps."
         return RecordStanding(share(count, "had nothing to send"), "warn", sentence)
@@ -149,6 +185,9 @@ def _sent_any() -> Exists:
 def _of_row(run: Run) -> RecordStanding:
     if run.error_code == _SUSPICIOUS:
         return RecordStanding("Nothing to send", "warn", "It saw activity, yet had nothing to send. Check its steps.")
+    if run.error_code == STEPS_FAILED:
+        sentence = "It ran to its end, going on after steps or items that failed or were rejected."
+        return RecordStanding("Partly done", "warn", sentence)
     if not run.is_active:
         return _ENDED[run.outcome or {"completed": "ok", "failed": "error"}.get(run.status, "cancelled")]
     if run.stop_requested:
@@ -156,6 +195,9 @@ def _of_row(run: Run) -> RecordStanding:
     if run.status == Run.Status.WAITING:
         usual = _WAITING[run.waiting_for]
         detail = "" if run._state.adding else run.waiting_detail  # An unsaved row has no value for it yet.
+        if detail and run.runnable_at and planned_waits.is_planned(run):
+            then = "Its next look is" if planned_waits.is_polling(run) else "That wait ends"
+            return RecordStanding("Waiting", "info", f"{detail} {then} {soon(run.runnable_at)}.")
         return usual._replace(sentence=detail or usual.sentence)
     if run.status == Run.Status.RUNNING:
         return RecordStanding("Running", "info", "A worker is running it.")

@@ -8,29 +8,33 @@ from contextlib import contextmanager
 from typing import Any
 
 from workflows.definition import Step
-from workflows.engine.execution import Execution
+from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint
-from workflows.steps import handling
+from workflows.steps import handling, items
 from workflows.writes import writes
 
 _OF_THE_WHOLE_STEP = ("step_too_large", *handling.NEVER_HANDLED)
 
 
 @contextmanager
-def handled(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> Iterator[None]:
+def handled(execution: Execution, step: Step, checkpoint: Checkpoint, index: int, context: Context) -> Iterator[None]:
     """Around the planning of one item. If the step goes on after a failure within, that is recorded and not raised."""
     try:
         yield
     except StepFailed as failure:
         if not writes.handles_items(step) or failure.code in _OF_THE_WHOLE_STEP:
             raise
-        record(execution, step, checkpoint, index, failure)
+        record(execution, step, checkpoint, index, context, failure)
 
 
-def record(execution: Execution, step: Step, checkpoint: Checkpoint, index: int, failure: StepFailed) -> None:
+def record(
+    execution: Execution, step: Step, checkpoint: Checkpoint, index: int, context: Context, failure: StepFailed
+) -> None:
     given = dict.fromkeys(step.handler.output_fields(step)) | {"error": handling.error_of(step, failure)}
-    execution.record_handled(_name(checkpoint, index), step.kind, failure, given)
+    execution.record_handled(
+        _name(checkpoint, index), step.kind, failure, given, item=items.label(context[step.item_name])
+    )
 
 
 def has_failed(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> bool:

@@ -81,23 +81,24 @@ def named(step: Step, contexts: Sequence[Context], index: int) -> Iterator[None]
 def name(contexts: Sequence[Context], index: int) -> str:
     """Such as "Item 2 of 3 (id 1042)"."""
     item_name = contexts.name if isinstance(contexts, _Turns) else "item"
-    label = _label(contexts[index][item_name]) if index < len(contexts) else ""
-    return _place(index, len(contexts), label)
+    own = label(contexts[index][item_name]) if index < len(contexts) else ""
+    return _place(index, len(contexts), own)
 
 
 def place(listed: Sequence[Any], index: int) -> str:
     """As `name`, for an item of any list."""
-    return _place(index, len(listed), _label(listed[index]))
+    return _place(index, len(listed), label(listed[index]))
 
 
-def _place(index: int, count: int, label: str) -> str:
-    return f"Item {index + 1} of {count}" + (f" ({label})" if label else "")
+def _place(index: int, count: int, own: str) -> str:
+    return f"Item {index + 1} of {count}" + (f" ({own})" if own else "")
 
 
-def _label(item: Any) -> str:
+def label(item: Any) -> str:
+    """A few words by which a person knows an item, such as "id 1042"."""
     if isinstance(item, dict):
         plain = [field for field, value in item.items() if isinstance(value, str | int | float) and value != ""]
         field = next((field for field in (*_NAMING_FIELDS, *plain) if field in plain), None)
-        return "" if field is None else f"{field[:40]} {_label(item[field])}"
+        return "" if field is None else f"{field[:40]} {label(item[field])}"
     text = "" if isinstance(item, list) else " ".join(values.text(item).split())
     return text if len(text) <= 60 else f"{text[:59]}…"

@@ -9,7 +9,7 @@ from typing import Any
 
 from workflows.definition import Step
 from workflows.engine import turns
-from workflows.engine.execution import MOST_CHECKPOINTS, PARTS_DONE, TOTAL, Context, Execution
+from workflows.engine.execution import ITEM, MOST_CHECKPOINTS, PARTS_DONE, TOTAL, Context, Execution
 from workflows.engine.interruptions import StepFailed
 from workflows.engine.turns import Turn
 from workflows.models import Checkpoint
@@ -60,11 +60,16 @@ class Loop:
         context = self.contexts[index]
         describe = partial(items.name, self.contexts, index)
         turn = Turn(self.step, self.name(index), index, context[self.step.item_name], self.halted, describe)
+
+        def work(checkpoint: Checkpoint) -> Any:
+            checkpoint.details[ITEM] = items.label(turn.item)
+            return around(self.work)(context, checkpoint)
+
         with items.named(self.step, self.contexts, index), turns.within(turn):
             self.execution.finished(
                 turn.name,
                 self.step.kind,
-                lambda checkpoint: around(self.work)(context, checkpoint),
+                work,
                 recover=partial(self._recover, index),
             )
 

@@ -12,6 +12,7 @@ from workflows.definition.document import Poll
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Run
+from workflows.runs import planned_waits
 
 # In the polling checkpoint's details. A person's retry begins a new series, after the tries of the last.
 _FIRST, _LATEST = "first_try", "tries"
@@ -44,8 +45,8 @@ def run(execution: Execution, poll: Poll, checkpoint: Checkpoint, context: Conte
             checkpoint.details |= {_FIRST: number + 1, _LATEST: number + 1}
             raise StepFailed(_not_ready(execution, poll, attempt, number - first + 1), code="not_ready")
         if (due := min(attempt.finished_at + poll.every, ends_at)) > clock.now():
-            detail = f"What it reads is not ready yet. It looks again every {durations.spell(poll.every)}."
-            raise Suspend(Run.Wait.RETRY, until=due, detail=detail)
+            checkpoint.details |= {"next_try_at": due.isoformat(), "last_try_at": ends_at.isoformat()}  # For people.
+            raise Suspend(Run.Wait.RETRY, until=due, detail=planned_waits.for_a_poll(poll.every))
     raise AssertionError
 
 

@@ -13,6 +13,7 @@ from workflows.definition.kinds import Found
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Run
+from workflows.runs import planned_waits
 from workflows.steps.base import ReadStep, rendered
 from workflows.templating import values
 from workflows.templating.filters import moments
@@ -47,7 +48,7 @@ class WaitStep(ReadStep):
             checkpoint.details["until"] = until.isoformat().replace("+00:00", "Z")
         until = datetime.fromisoformat(checkpoint.details["until"])
         if until > clock.now() and not execution.run.rehearsal:
-            raise Suspend(Run.Wait.RETRY, until=until, detail=f'It is waiting, as its step "{step.id}" says.')
+            raise Suspend(Run.Wait.RETRY, until=until, detail=planned_waits.for_a_wait(step.id))
         return {"until": checkpoint.details["until"]}
 
 

@@ -1,4 +1,4 @@
-"""Alerts about runs that failed, were skipped or were empty.
+"""Alerts about runs that failed, went on after failures, were skipped or were empty.
 
 There is one alert for each series: the runs of one schedule, or one workflow, for one tenant. Each ended run is read
 once, from an index of those not yet seen, so the size of history does not matter.
@@ -17,7 +17,8 @@ from synapse.alerts.findings import Ending, Finding, Survey, check
 from synapse.alerts.models import Alert, How, Kind
 from synapse.alerts.preferences import Preferences
 from workflows.models import Run
-from workflows.models.runs import IS_PARENT, UNWATCHED
+from workflows.models.runs import IS_PARENT, STEPS_FAILED, UNWATCHED
+from workflows.runs import handled
 from workflows.watch import subjects
 
 BATCH = 5000
@@ -29,7 +30,10 @@ UNSCHEDULED_LAPSE = timedelta(days=1)
 _SUSPICIOUS = Q(outcome=Run.Outcome.EMPTY, error_code="empty_despite_activity")
 _EMPTY = Q(outcome=Run.Outcome.EMPTY)
 
+_WHOLE = ~Q(outcome=Run.Outcome.PARTIAL) | handled.only_rejections()
+
 _RECOVERY = {
+    Kind.STEPS_FAILED: "A later run completed with no step failing. What failed in the earlier one stays failed.",
     Kind.RUN_FAILED: "A later run completed. The one that failed stays failed.",
     Kind.TENANT_MISSED: "A later run for this tenant completed. The skipped one was not made up for.",
     Kind.EMPTY_DESPITE_ACTIVITY: "A later run had something to send, or saw no activity.",
@@ -47,6 +51,19 @@ def run_failed(now: datetime) -> Survey:
         )
 
     return _survey(Kind.RUN_FAILED, _new_findings(Q(status=Run.Status.FAILED), describe, now), Q(), now)
+
+
+@check(Kind.STEPS_FAILED)
+def steps_failed(now: datetime) -> Survey:
+    """Find runs that went on after a failure. A parent is left to its children, and a rejection is no failure."""
+    newest = _newest_unseen(Q(error_code=STEPS_FAILED), now, only=~IS_PARENT & ~handled.only_rejections())
+    failures = handled.by_run([run.pk for run in newest.values()])
+
+    def describe(run: Run, prefs: Preferences) -> str:
+        where = handled.in_words([each for each in failures.get(run.pk, ()) if not each.rejected])
+        return f"A run of the {subjects.title(run, prefs)} went on after a failure in {where or 'a step'}."
+
+    return _survey(Kind.STEPS_FAILED, _findings(newest, describe), _WHOLE, now)
 
 
 @check(Kind.TENANT_MISSED)
@@ -83,7 +100,11 @@ def empty_in_a_row(now: datetime) -> Survey:
 
 
 def _new_findings(ending: Q, describe: Describe, now: datetime) -> list[Finding]:
-    """A finding for the newest unseen run of each series that ended in this way.
+    return _findings(_newest_unseen(ending, now), describe)
+
+
+def _newest_unseen(ending: Q, now: datetime, *, only: Q | None = None) -> dict[str, Run]:
+    """By series, the newest unseen run that ended in this way, among those that match `only`.
 
     It marks the runs as seen, in the transaction that raises their alerts.
     """
@@ -92,11 +113,14 @@ def _new_findings(ending: Q, describe: Describe, now: datetime) -> list[Finding]
     seen = list(ready.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:BATCH])
     Run.objects.filter(pk__in=seen).update(watched_attempt=F("attempt"))
     runs = (
-        Run.objects.filter(pk__in=seen, rehearsal=False)
+        Run.objects.filter(only or Q(), pk__in=seen, rehearsal=False)
         .prefetch_related("workflow", "version", "tenant")
         .order_by("pk")
     )
-    newest = {f"{run.schedule_id or run.workflow_id}/{run.tenant_id or ''}": run for run in runs}
+    return {f"{run.schedule_id or run.workflow_id}/{run.tenant_id or ''}": run for run in runs}
+
+
+def _findings(newest: dict[str, Run], describe: Describe) -> list[Finding]:
     prefs_by_schedule = preferences.of({run.schedule_id for run in newest.values()})
     return [
         subjects.finding(run, cause, summary, f"/admin/workflows/run/{run.pk}/change/")
@@ -128,7 +152,7 @@ def _endings_by_run(kind: Kind, healthy: Q, now: datetime) -> dict[UUID | None, 
     existing = {None, *preferences.of(set(blamed.values()))}
     deleted = [run_id for run_id, schedule_id in blamed.items() if schedule_id not in existing]
     recovered = runs.filter(pk__in=list(_recovered(runs, healthy)))
-    whole = healthy & ~Q(outcome=Run.Outcome.PARTIAL)
+    whole = healthy & _WHOLE
     retried = recovered.filter(whole, status=Run.Status.COMPLETED)
     ways = [
         (
@@ -138,7 +162,7 @@ def _endings_by_run(kind: Kind, healthy: Q, now: datetime) -> dict[UUID | None, 
         (deleted, Ending(How.UNWATCHED, "The schedule was deleted.")),
         (
             recovered.values_list("pk", flat=True),
-            Ending(How.SUPERSEDED, "A run has ended since, but with tenants that failed."),
+            Ending(How.SUPERSEDED, "A run has ended since, but with tenants or steps that failed."),
         ),
         (_recovered(recovered, whole), Ending(How.FIXED, _RECOVERY[kind])),
         (retried.values_list("pk", flat=True), Ending(How.FIXED, "The run was retried, and completed.")),

@@ -1,16 +1,16 @@
 """Put failed runs back in the queue, with a fresh start on attempts and outages. `retries` decides which."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Q, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from synapse.formats import exact
 from workflows.models import Checkpoint, Delivery, Run
-from workflows.runs import hints, runs
+from workflows.runs import handled, hints, runs
 
 _REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
 _OUTAGE_DETAILS = ("retry_until", "refused_since")
@@ -24,8 +24,9 @@ FROM unnest(%s::bigint[], %s::text[]) fresh (id, details) WHERE checkpoint.id = 
 def reopen(*, alone: Collection[UUID], children: Collection[UUID], parents: Collection[UUID], now: datetime) -> None:
     """Queue these root runs, and these children of these parents. The caller holds the roots' locks."""
     run_ids = [*alone, *children]
-    _reset_checkpoints(run_ids)
-    _reset_deliveries(run_ids)
+    final = handled.Final(run_ids)
+    _reset_checkpoints(run_ids, final)
+    _reset_deliveries(run_ids, final)
     if alone:
         Run.objects.filter(pk__in=alone).update(status=Run.Status.QUEUED, runnable_at=now, **_REOPENED)
         hints.send_after_commit(len(alone))
@@ -36,15 +37,15 @@ def reopen(*, alone: Collection[UUID], children: Collection[UUID], parents: Coll
         runs.advance_children(parent_id, now=now)
 
 
-def _reset_checkpoints(run_ids: list[UUID]) -> None:
-    checkpoints = Checkpoint.objects.filter(run__in=run_ids)
+def _reset_checkpoints(run_ids: list[UUID], final: handled.Final) -> None:
+    unfinished = Checkpoint.objects.filter(run__in=run_ids, status__in=["failed", "waiting"])
+    checkpoints = _without(final.covers, unfinished, "name") if final else unfinished
     # Without its input, a write is rendered again, and is approved again if the bytes differ.
     checkpoints.filter(status=Checkpoint.Status.FAILED).update(input=None, failures=0)
     checkpoints.filter(status=Checkpoint.Status.WAITING, failures__gt=0).update(failures=0)
     # The details are rewritten here, because Postgres's JSON functions would drop the marks of exact numbers.
-    unfinished = checkpoints.filter(status__in=[Checkpoint.Status.FAILED, Checkpoint.Status.WAITING])
     names_an_outage = Q(*(Q(text__contains=name) for name in _OUTAGE_DETAILS), _connector=Q.OR)
-    found = unfinished.alias(text=Cast("details", TextField())).filter(names_an_outage)
+    found = checkpoints.alias(text=Cast("details", TextField())).filter(names_an_outage)
     fresh = {
         pk: exact.dumps({name: value for name, value in details.items() if name not in _OUTAGE_DETAILS})
         for pk, details in found.values_list("pk", "details")
@@ -54,8 +55,14 @@ def _reset_checkpoints(run_ids: list[UUID]) -> None:
             cursor.execute(_SET_DETAILS, [list(fresh), list(fresh.values())])
 
 
-def _reset_deliveries(run_ids: list[UUID]) -> None:
+def _reset_deliveries(run_ids: list[UUID], final: handled.Final) -> None:
     of_these_runs = Delivery.objects.filter(run__in=run_ids)
     # They stay failed until their step asks for them again, which may be after a new approval, or never.
-    of_these_runs.filter(status=Delivery.Status.FAILED).update(failures=0)
+    failed = of_these_runs.filter(status=Delivery.Status.FAILED)
+    (_without(final.covers_write, failed, "step") if final else failed).update(failures=0)
     of_these_runs.filter(not_before__isnull=False).update(not_before=None)
+
+
+def _without(is_final: Callable[[UUID, str], bool], rows: QuerySet, step_field: str) -> QuerySet:
+    """The rows that belong to no handled failure. The others keep the record of what was tried."""
+    return rows.filter(pk__in=[pk for pk, *work in rows.values_list("pk", "run", step_field) if not is_final(*work)])

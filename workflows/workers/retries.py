@@ -17,16 +17,28 @@ from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
 from workflows import signals
 from workflows.models import Delivery, Run, RunPayload
-from workflows.runs import runs
+from workflows.models.runs import STEPS_FAILED
+from workflows.runs import handled, runs
 from workflows.scheduling import retry_admission, scheduler
 from workflows.seen import retrying
 from workflows.workers import reopening
 from workflows.workers.fan_out import children
 from workflows.writes import deliveries
 
+# `can_retry`, as a condition.
+RETRIABLE = (Q(status=Run.Status.FAILED) | Q(outcome=Run.Outcome.PARTIAL) & ~Q(error_code=STEPS_FAILED)) & Q(
+    purged=False
+)
+
+_WENT_ON = (
+    "This run cannot be retried: it went on after what failed or was rejected, and its later steps have used that "
+    "result. Start a new run."
+)
+
 
 def can_retry(run: Run) -> bool:
-    return not run.purged and (run.status == Run.Status.FAILED or run.outcome == Run.Outcome.PARTIAL)
+    has_failed_children = run.outcome == Run.Outcome.PARTIAL and run.error_code != STEPS_FAILED
+    return not run.purged and (run.status == Run.Status.FAILED or has_failed_children)
 
 
 def asks_again_for(run: Run) -> list[Delivery]:
@@ -40,11 +52,12 @@ def given_up_by_run(asked: Collection[Run]) -> dict[UUID, list[Delivery]]:
     A retry asks for them only where it can mean nothing else: they are what failed the run, and nothing else did.
     """
     run_ids = [run.pk for run in asked if run.status == Run.Status.FAILED and run.error_code == "delivery_failed"]
-    failed = defaultdict(list)
+    failed, final = defaultdict(list), handled.Final(run_ids)
     for each in Delivery.objects.filter(run__in=run_ids, status=Delivery.Status.FAILED, failures__gt=0).defer(
         "content"
     ):
-        failed[each.run_id].append(each)
+        if not final.covers_write(each.run_id, each.step):
+            failed[each.run_id].append(each)
     return {run_id: found for run_id, found in failed.items() if all(each.given_up_at for each in found)}
 
 
@@ -111,6 +124,8 @@ class Batch:
         if run.purged:
             raise Conflict("This run's inputs and checkpoints have been removed. Start a new run.", code="run_purged")
         failed = [child for child in self._failed_children.get(run.pk, ()) if not child.purged]
+        if not failed and run.error_code == STEPS_FAILED:
+            raise Conflict(_WENT_ON, code="not_failed")
         if not failed and run.status != Run.Status.FAILED:
             raise Conflict(f"Only a failed run can be retried, and this one is {run.status}.", code="not_failed")
         failed_with_items = [child for child in failed if child.id not in self._without_items]

@@ -18,6 +18,7 @@ from workflows.engine.completions import Completion
 from workflows.engine.execution import Context, Execution, failure_from
 from workflows.engine.interruptions import GiveWay, HandBack, LeaseLost, StepFailed, Suspend
 from workflows.models import Run, Tool
+from workflows.models.runs import STEPS_FAILED
 from workflows.runs import identity
 from workflows.steps import running
 from workflows.steps.agents.kinds import workflow as workflow_tool
@@ -112,7 +113,7 @@ def _completion(execution: Execution, context: Context) -> Completion:
     definition = execution.definition
     output = templating.render(definition.output, context)
     if execution.checkpoints.any_handled(in_earlier_turns=_may_handle_failures(execution)):
-        return Completion(Run.Outcome.PARTIAL, output, "steps_failed", execution.last_step)
+        return Completion(Run.Outcome.PARTIAL, output, STEPS_FAILED, execution.last_step)
     if not _had_nothing_to_send(execution, context):
         return Completion(Run.Outcome.OK, output, last_step=execution.last_step)
     saw_activity = definition.activity and templating.holds(definition.activity, context)

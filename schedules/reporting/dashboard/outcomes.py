@@ -18,7 +18,7 @@ LEGEND = {
     "good": "completed",
     "info": "with nothing to send",
     "plain": "stopped",
-    "warn": "with tenants that failed",
+    "warn": "partly done",
     "bad": "failed",
 }
 OUTCOMES = {

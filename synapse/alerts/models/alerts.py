@@ -13,6 +13,7 @@ from synapse.alerts.models.channels import AlertChannel
 
 class Kind(models.TextChoices):
     RUN_FAILED = "run_failed", "Run failed"
+    STEPS_FAILED = "steps_failed", "Steps failed, and the run went on"
     SCHEDULE_DISABLED = "schedule_disabled", "Schedule disabled itself"
     SCHEDULE_SET_ASIDE = "schedule_set_aside", "Schedule set aside"
     SCHEDULE_STOPPED = "schedule_stopped", "Schedule stopped for review"

@@ -132,7 +132,10 @@ SPECIAL_CASES = {
         Phrase("froze {it}", {"fields": ["frozen"], "values": {"frozen": True}}),
         Phrase("ended the freeze of {it}", {"fields": ["frozen"], "values": {"frozen": False}}),
     ],
-    "run.completed": [Phrase("ended {it}: {failed_share} of its tenants' runs failed", {"outcome": "partial"})],
+    "run.completed": [
+        Phrase("ended {it} as partly done: some steps or items failed or were rejected", {"code": "steps_failed"}),
+        Phrase("ended {it}: {failed_share} of its tenants' runs failed", {"outcome": "partial"}),
+    ],
     "tool.reviewed": [Phrase("reviewed {it}, and said that it only reads", {"read_only": True})],
     "user.signed_in": [Phrase("signed in with a password", {"method": "password"})],
 }

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.forms import BooleanField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -17,23 +17,22 @@ from synapse.web.admin.repeats import took_effect
 from workflows.admin import records
 from workflows.admin.runs import overview
 from workflows.models import Run
-from workflows.workers import bulk_retries
-
-_FAILED = Q(status=Run.Status.FAILED) | Q(outcome=Run.Outcome.PARTIAL)
+from workflows.workers import bulk_retries, retries
 
 
 def view(admin: records.RecordAdmin, request: HttpRequest, matching: QuerySet) -> HttpResponse | None:
     all_matching = BooleanField().to_python(request.POST.get("select_across"))
     confirmed = "confirm" in request.POST and not all_matching  # Only runs that a page has listed are retried.
     if all_matching:
-        ids = list(matching.filter(_FAILED, purged=False).values_list("pk", flat=True)[: bulk_retries.MOST + 1])
+        ids = list(matching.filter(retries.RETRIABLE).values_list("pk", flat=True)[: bulk_retries.MOST + 1])
         more_match, ids = len(ids) > bulk_retries.MOST, ids[: bulk_retries.MOST]
     else:
         # Not from `matching`: a run that has left the filter since it was ticked is still owed an answer.
         ticked = admin.get_queryset(request).filter(pk__in=request.POST.getlist(ACTION_CHECKBOX_NAME))
         more_match, ids = False, list(ticked.order_by("-pk").values_list("pk", flat=True))
     if not ids:
-        messages.info(request, "None of these runs can be retried: they have not failed, or their content is removed.")
+        why = "they have not failed, went on after their failures, or have had their content removed"
+        messages.info(request, f"None of these runs can be retried: {why}.")
         return None
     try:
         results = (bulk_retries.retry if confirmed else bulk_retries.foretell)(actor_of(request), ids)

@@ -16,27 +16,34 @@ from synapse.accounts.roles import Right
 from synapse.formats import exact, zones
 from workflows import standing
 from workflows.admin import previews, records
-from workflows.admin.runs import stored_data, timeline
+from workflows.admin.runs import parts, stored_data, timeline, tool_calls
 from workflows.content import files
 from workflows.definition.kinds import step_kind_named
 from workflows.models import Approval, Checkpoint, Connection, Run, RunPayload
 from workflows.models.packed import Reader
+from workflows.runs import marks, planned_waits
 from workflows.steps.previews import File, Preview, as_text
 from workflows.workers import retries
 
 ROWS_A_PAGE = 200
+PARTS_A_PAGE = 100
 LISTED = 20  # Of children, approvals, deliveries and rehearsed writes.
+REHEARSED_STEPS_COUNTED = 100
 # In the order in which children are listed: what needs a person comes first.
 CHILD_TONES = {"failed": "bad", "waiting": "warn", "running": "info", "queued": "plain"}
 CHILD_TONES |= {"cancelled": "plain", "completed": "good"}
 
 
-def of(actor: Actor, run: Run, *, page: str | None) -> dict[str, Any]:
+def of(actor: Actor, run: Run, *, page: str | None, under: str = "") -> dict[str, Any]:
     schedule = records.schedules_of(run.organization_id).filter(pk=run.schedule_id).values("name", "timezone").first()
+    zone = zone_or_ours(schedule["timezone"] if schedule else None)
+    with timezone.override(zone):  # Sentences spell their times in it too.
+        return {"schedule": schedule, "zone": zone} | _about(actor, run, page, under)
+
+
+def _about(actor: Actor, run: Run, page: str | None, under: str) -> dict[str, Any]:
     about = {
         "standing": standing.of_run(run),
-        "schedule": schedule,
-        "zone": zone_or_ours(schedule["timezone"] if schedule else None),
         "starter": None if run.triggered_by == "schedule" else actors.names([run.triggered_by])[run.triggered_by],
         "not_before": run.runnable_at if _is_delayed(run) else None,
         "took": timeline.length(run.finished_at - run.started_at) if run.started_at and run.finished_at else "",
@@ -51,17 +58,45 @@ def of(actor: Actor, run: Run, *, page: str | None) -> dict[str, Any]:
     }
     if not actor.may(Right.READ_CONTENT):
         return about
-    rows, payload = timeline.of(run), RunPayload.objects.filter(run=run).first() or RunPayload()
-    rehearsed, more = _rehearsed(run, [row.entry for row in rows if row.entry]) if run.rehearsal else ([], 0)
+    payload = RunPayload.objects.filter(run=run).first() or RunPayload()
+    gave_up = run.checkpoints.filter(marks.holding('"given_up":["')).order_by("pk").values_list("details", flat=True)
+    about |= _steps(run, under, page) | (_rehearsed(run) if run.rehearsal else {})
     return about | {
-        "steps": Paginator(rows, ROWS_A_PAGE).get_page(page),
         "data": data({"Task": payload.task, "Inputs": payload.inputs or None, "Result": payload.output}),
-        "given_up": [pk for row in rows if row.entry for pk in row.entry.details.get("given_up", ())],
-        "failed_calls": sum(bool(row.problem) and row.entry is not None and not row.entry.error for row in rows),
-        "rehearsed": rehearsed,
+        "given_up": [pk for details in gave_up for pk in details.get("given_up", ())],
+        "failed_calls": tool_calls.count_told_to_the_model(run),
         "file_count": files.labels(run).count(),
-        "more_rehearsed": more,
     }
+
+
+def of_step(run: Run, name: str) -> dict[str, Any] | None:
+    """What opening a row shows. An item at work has steps within it, but no checkpoint of its own yet."""
+    entry = run.checkpoints.filter(name=name).first()
+    with timezone.override(zone := _zone_of(run)):
+        rows, own_parts = timeline.tree(run, name) if parts.is_part(name) else timeline.Tree([], 0)
+    if entry is None and not any(row.entry for row in rows):
+        return None
+    has_more = len(rows) > ROWS_A_PAGE or own_parts > parts.FIRST_SHOWN
+    about = {"entry": entry, "data": step_data(entry) if entry else [], "zone": zone}
+    return about | {"rows": rows[:ROWS_A_PAGE], "more_under": name if has_more else ""}
+
+
+def _zone_of(run: Run) -> ZoneInfo:
+    schedule = records.schedules_of(run.organization_id).filter(pk=run.schedule_id)
+    return zone_or_ours(schedule.values_list("timezone", flat=True).first())
+
+
+def _steps(run: Run, under: str, page: str | None) -> dict[str, Any]:
+    """A page of the tree or, if `under` is a loop, of its items."""
+    number = max(int(page), 1) if page and page.isdecimal() and len(page) < 6 else 1
+    rows, own_parts = timeline.tree(run, under, offset=(number - 1) * PARTS_A_PAGE, most=PARTS_A_PAGE)
+    if not own_parts:
+        steps = Paginator(rows, ROWS_A_PAGE).get_page(number)
+        return {"steps": steps, "rows": steps.object_list, "under": under}
+    places = Paginator(range(own_parts), PARTS_A_PAGE).get_page(number)
+    if places.number != number:  # Past the end.
+        return _steps(run, under, str(places.number))
+    return {"steps": places, "rows": rows, "under": under}
 
 
 def zone_or_ours(name: str | None) -> ZoneInfo:
@@ -87,6 +122,8 @@ def step_data(entry: Checkpoint) -> list[File]:
 def _is_delayed(run: Run) -> bool:
     if run.status == Run.Status.WAITING and run.gate_id:
         return False  # It is called when its turn comes, which may be long before its own timer.
+    if planned_waits.is_planned(run):
+        return False  # Its standing says until when.
     by_the_clock = run.status == Run.Status.QUEUED or run.waiting_for == Run.Wait.RETRY
     return by_the_clock and run.runnable_at is not None and run.runnable_at > clock.now()
 
@@ -120,8 +157,10 @@ def _children(run: Run) -> dict[str, Any]:
     }
 
 
-def _rehearsed(run: Run, entries: list[Checkpoint]) -> tuple[list[Preview], int]:
+def _rehearsed(run: Run) -> dict[str, Any]:
     """The first messages that a rehearsal would have sent, and how many more there are."""
+    writing = run.checkpoints.filter(marks.holding('"rehearsed":'), ~marks.holding('"rehearsed":[]'))
+    entries = list(writing.defer("input", "output").order_by("pk")[:REHEARSED_STEPS_COUNTED])
     kind_of = dict(Connection.objects.filter(organization=run.organization_id).values_list("key", "kind"))
     shown: list[Preview] = []
     reader, more = Reader(run.organization_id), 0
@@ -132,4 +171,4 @@ def _rehearsed(run: Run, entries: list[Checkpoint]) -> tuple[list[Preview], int]
             messages, room = previews.messages(writes), LISTED - len(shown)
             shown += previews.of_messages(messages[:room], reader, kind_of.get(connection, ""), entry.kind)
             more += len(messages[room:])
-    return shown, more
+    return {"rehearsed": shown, "more_rehearsed": more, "counted_all": len(entries) < REHEARSED_STEPS_COUNTED}

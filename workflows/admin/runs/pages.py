@@ -7,7 +7,6 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
 from django.utils.decorators import method_decorator
 from django.utils.html import format_html
@@ -121,8 +120,9 @@ class RunAdmin(records.RecordAdmin):
 
     def step_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         run = self.find(request, object_id, Right.READ_CONTENT)
-        entry = get_object_or_404(run.checkpoints, name=request.GET.get("step", ""))
-        return self.page(request, run, "run/step", entry=entry, data=overview.step_data(entry))
+        if (about := overview.of_step(run, request.GET.get("step", ""))) is None:
+            raise Http404
+        return self.page(request, run, "run/step", **about)
 
     def data_view(self, request: HttpRequest, object_id: str) -> Any:
         """All of what a page shows only the start of."""
@@ -136,7 +136,8 @@ class RunAdmin(records.RecordAdmin):
         return stored_data.download(f"run-{run.pk}.json", run.organization_id, whole)
 
     def _overview(self, request: HttpRequest, run: Run, template: str) -> HttpResponse:
-        about = overview.of(actor_of(request), run, page=request.GET.get("page"))
+        under = request.GET.get("under", "")
+        about = overview.of(actor_of(request), run, page=request.GET.get("page"), under=under)
         return self.page(request, run, template, title=str(run), **about)
 
     @operation(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from synapse.database import paging
 from workflows.models import Checkpoint, Run
+from workflows.runs import marks
 
 
 class Call(NamedTuple):
@@ -23,6 +24,14 @@ def of(run: Run, entries: list[Checkpoint]) -> dict[str, Call]:
     for entry in paging.each(run.checkpoints.filter(pk__in=unnamed, input__isnull=False), at_once=20):
         calls[entry.name] = _from_content(run, entry)
     return calls
+
+
+def count_told_to_the_model(run: Run) -> int:
+    """How many calls failed, and had their error given to the model."""
+    done, is_named = run.checkpoints.filter(kind="tool", error=""), marks.holding('"tool":')
+    named = done.filter(is_named, marks.holding('"error":"'), ~marks.holding('"error":""')).count()
+    older = done.filter(~is_named, marks.holding('{"error":', column="output"), input__isnull=False)
+    return named + sum(bool(_from_content(run, entry).error) for entry in paging.each(older, at_once=20))
 
 
 def _error_of(entry: Checkpoint) -> str:

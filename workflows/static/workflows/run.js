@@ -26,8 +26,9 @@ function replace(shown, html) {
   const twinOf = (step) => fresh.querySelector(`[data-step="${CSS.escape(step.dataset.step)}"]`);
   for (const step of shown.querySelectorAll("[data-step][open]")) {
     const twin = twinOf(step);
-    if (!twin) continue;
-    if (step.dataset.loaded && twin.dataset.state === step.dataset.state) {
+    if (!twin || twin === step) continue; // A step within an open item has come along with it.
+    const isChanging = step.dataset.state.startsWith("Running") && step.querySelector(".run-steps");
+    if (step.dataset.loaded && twin.dataset.state === step.dataset.state && !isChanging) {
       twin.querySelector(".run-inside").replaceWith(step.querySelector(".run-inside"));
       twin.dataset.loaded = "yes";
     }

@@ -16,6 +16,7 @@ from workflows.engine import claims
 from workflows.engine.execution import Execution
 from workflows.engine.interruptions import StepFailed, Suspend
 from workflows.models import Checkpoint, Run, RunPayload
+from workflows.models.runs import STEPS_FAILED
 from workflows.runs import queue, runs
 from workflows.workers.fan_out import children, selection
 from workflows.workers.fan_out.selection import Serving
@@ -49,8 +50,9 @@ def play(execution: Execution) -> None:
         if any(counts[status] for status in Run.ACTIVE):
             raise Suspend(Run.Wait.CHILDREN, still=active.exists)
         summary = {"children": counts.total(), **{name: counts[name] for name in ("completed", "failed", "cancelled")}}
-        outcome = Run.Outcome.PARTIAL if counts["failed"] else Run.Outcome.OK
-        claims.finish(execution.claim, outcome, output=summary, evidence=summary)
+        code = STEPS_FAILED if not counts["failed"] and family.filter(outcome=Run.Outcome.PARTIAL).exists() else ""
+        outcome = Run.Outcome.PARTIAL if counts["failed"] or code else Run.Outcome.OK
+        claims.finish(execution.claim, outcome, output=summary, code=code, evidence=summary)
 
 
 def _make_children(execution: Execution, checkpoint: Checkpoint) -> dict[str, Any]:
