@@ -4,7 +4,33 @@ import sys
 import pytest
 from django.core.exceptions import ValidationError
 
+from tests.support import samples
+from tests.support.http import Reply
 from tests.support.workflows import output, state, work
+
+DOWNLOAD = """
+    steps:
+      - {id: got, http: {connection: helpdesk, path: /file}}
+      - id: read
+        on_error: continue
+        extract: {from: "{{ steps.got.file }}", format: rows, sheet: 2027, columns: [amount]}
+    output: "{{ steps.read }}"
+"""
+
+
+def test_a_downloaded_workbook_becomes_rows(helpdesk, http_server, publish, start):
+    http_server.on("/file", Reply(body=samples.workbook(**{"Notes": [], "2027": [["Id", "Amount"], ["007", 3]]})))
+    run = start(publish(DOWNLOAD))
+    work()
+    assert output(run) == {"rows": [{"Id": "007", "amount": 3}], "count": 1, "error": None}
+
+
+def test_an_error_page_fails_only_its_step(helpdesk, http_server, publish, start):
+    http_server.on("/file", Reply(body=samples.ERROR_PAGE.encode()))
+    run = start(publish(DOWNLOAD))
+    work()
+    assert state(run) == ("completed", "partial")
+    assert (output(run)["rows"], output(run)["error"]["code"]) == (None, "wrong_format")
 
 
 def test_later_steps_calculate_with_exact_numbers_from_text(publish, start):
