@@ -15,6 +15,8 @@ from workflows.models import Delivery, Offer, Run, SeenItem
 MOST_REPEATS = 3  # How often an item is offered again because its turn failed.
 BATCH = 200
 
+RELEASED = {"offer": None, "item_hash": "", "turn_failed": False}  # An item's columns while no run has it.
+
 
 class Fate(Enum):
     HELD = auto()  # Its run is active.
@@ -32,19 +34,17 @@ def lock(offers: QuerySet[Offer], *, skip_locked: bool = False, limit: int | Non
 def settle(locked: list[Offer]) -> dict[int, Fate]:
     """Store what is final of these offers, and return the fate of each of the others, by its id."""
     fates = _fates(locked)
-    if seen := [pk for pk, fate in fates.items() if fate == Fate.SEEN]:
-        done = SeenItem.objects.filter(Q(turn_failed=False) | Q(failures__gte=MOST_REPEATS), offer__in=seen)
+    seen = [pk for pk, fate in fates.items() if fate == Fate.SEEN]
+    if final := [pk for pk, fate in fates.items() if fate in (Fate.SEEN, Fate.RETURNED)]:
+        given_up = Q(offer__in=final, turn_failed=True, failures__gte=MOST_REPEATS)
+        done = SeenItem.objects.filter(Q(offer__in=seen, turn_failed=False) | given_up)
         moved = {"seen_hash": F("offered_hash"), "seen_value": F("offered_value"), "offered_value": None}
         done.update(**moved, work_id=None, offered_hash="", failures=0, **RELEASED)
-    if final := [pk for pk, fate in fates.items() if fate in (Fate.SEEN, Fate.RETURNED)]:
         left = SeenItem.objects.filter(offer__in=final)
         left.filter(turn_failed=True).update(failures=F("failures") + 1)
         left.update(**RELEASED)
         Offer.objects.filter(pk__in=final).delete()
     return {pk: fate for pk, fate in fates.items() if fate not in (Fate.SEEN, Fate.RETURNED)}
-
-
-RELEASED = {"offer": None, "item_hash": "", "turn_failed": False}
 
 
 @transaction.atomic

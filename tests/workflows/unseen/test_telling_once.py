@@ -1,5 +1,6 @@
 import pytest
 
+from synapse.accounts.models import Tenant
 from tests.support.http import drop
 from tests.support.workflows import state, work
 from workflows.models import Approval, Delivery
@@ -192,3 +193,25 @@ def test_a_loop_that_a_handled_failure_broke_off_loses_nothing(monitor):
     monitor.refused = []
     monitor.run([1, 2, 3])
     assert (monitor.told, monitor.offers([1, 2, 3])) == ([1, 2, 3], [])
+
+
+def test_a_failing_item_is_given_up_even_while_no_digest_goes_out(monitor):
+    each = "- {id: each, for_each: steps.new.items, on_error: continue, SERVICE}\n"
+    other = "- {id: other, on_error: continue, SERVICE}\n"
+    monitor.has(each + other + DIGEST.replace("steps.new.count", "steps.each.count > steps.each.failed"))
+    monitor.is_broken = True
+    assert [monitor.offers([1]) for _ in range(5)] == [[1]] * 4 + [[]]
+
+
+def test_a_fan_outs_retry_leaves_out_the_tenants_whose_items_were_taken(monitor, actor, organization):
+    north, _ = (Tenant.objects.create(organization=organization, key=key) for key in ("north", "south"))
+    monitor.has(AFTER, beside="fan_out: {}")
+    monitor.is_broken = True
+    parent = monitor.run([1])
+    Tenant.objects.filter(pk=north.pk).update(attributes={"chosen": True})
+    monitor.has(AFTER, beside="fan_out: {where: {chosen: true}}")
+    monitor.is_broken = False
+    monitor.run([1])
+    retries.retry(actor, parent)
+    work()
+    assert dict(parent.children.values_list("tenant__key", "status")) == {"north": "failed", "south": "completed"}
