@@ -105,3 +105,12 @@ def test_other_roles_only_look(browser, form, admin_as, other_organization, http
     assert viewer.get(f"{row}credentials/").status_code == 403
     assert [auditor.post(row + page, form).status_code for page in ("change/", "test/", "credentials/")] == [403] * 3
     assert admin_as("admin", organization=other_organization).get(f"{row}credentials/").status_code == 404
+
+
+def test_the_web_asks_for_no_secret_and_keeps_its_hosts_as_a_list(browser):
+    typed = {"key": "web", "scope": "internal", "config_allowed_hosts": "example.com *.example.org", "_save": ""}
+
+    page = browser.get(f"{add(browser, typed, 'web')}change/").text
+
+    assert Connection.objects.get().config == {"allowed_hosts": ["example.com", "*.example.org"]}
+    assert ('value="example.com, *.example.org"' in page, 'name="secret"' in page) == (True, False)

@@ -232,3 +232,12 @@ def test_a_budget_is_no_fault_of_another_tenant_or_of_a_workflow_without_models(
     spend(organization, 1, tenant=elm.pk)
     (summary,) = faults_at(clock, "15:00")
     assert "for the tenant “elm”" in summary and "other schedule" not in summary
+
+
+def test_the_web_is_tried_at_its_page_to_test(nightly, connect, http_server, clock):
+    connect("web", "web", {"test_url": f"{http_server.url}/feed"})
+    http_server.on("/feed", Reply(404))
+    nightly({"steps": [{"id": "read", "http": {"connection": "web", "path": f"{http_server.url}/other"}}]})
+
+    assert len(faults_at(clock, "15:00")) == 1
+    assert {request.path for request in http_server.requests} == {"/feed"}
