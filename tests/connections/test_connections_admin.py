@@ -108,7 +108,7 @@ def test_other_roles_only_look(browser, form, admin_as, other_organization, http
 
 
 def test_the_web_asks_for_no_secret_and_keeps_its_hosts_as_a_list(browser):
-    typed = {"key": "web", "scope": "internal", "config_allowed_hosts": "example.com *.example.org", "_save": ""}
+    typed = {"key": "web", "config_allowed_hosts": "example.com *.example.org", "_save": ""}
 
     page = browser.get(f"{add(browser, typed, 'web')}change/").text
 

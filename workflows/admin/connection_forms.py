@@ -72,7 +72,7 @@ class ConnectionForm(forms.ModelForm):
         self.initial.update({PREFIX + name: value for name, value in self.instance.config.items()})
         for name in _WORDS.keys() & self.fields.keys():
             self.fields[name].label, self.fields[name].help_text = _WORDS[name]
-        if not kinds.of(self.kind).can_be_scoped:
+        if "scope" in self.fields and not kinds.of(self.kind).can_be_scoped:
             scope: Any = self.fields["scope"]
             scope.choices = [(Scope.INTERNAL, Scope.INTERNAL.label)]
         existing = Workflow.objects.filter(organization=self.actor.organization).values_list("key", flat=True)
@@ -83,7 +83,7 @@ class ConnectionForm(forms.ModelForm):
 
     @property
     def new_secret(self) -> str | None:
-        if self.cleaned_data["scope"] != Scope.INTERNAL:  # The field is hidden.
+        if self.cleaned_data.get("scope") != Scope.INTERNAL:  # The field is hidden.
             return None
         return self.cleaned_data["secret"] or ("" if self.cleaned_data.get("remove_secret") else None)
 

@@ -160,10 +160,10 @@ class ConnectionAdmin(plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
         if self.has_change_permission(request, obj):
             removal = ["remove_secret"] if obj and obj.encrypted_secret else []
             main = ["key", *connection_forms.setting_names(kind.name), "scope", "secret", *removal]
-            if not kind.form.takes_secret:
-                main.remove("secret")
         else:
             main = ["key", "settings", "scope", "sign_in"]
+        if not kind.form.takes_secret:
+            main = [name for name in main if name not in ("scope", "secret", "sign_in")]
         parts = [(kind.title, main), ("Rules", _rule_fields(kind, is_saved=obj is not None))]
         return [(title, {"fields": self._visible(request, fields)}) for title, fields in parts]
 

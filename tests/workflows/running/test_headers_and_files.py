@@ -140,3 +140,12 @@ def test_a_page_gives_them_to_its_expressions(ran, http_server):
     run = ran(page, "{{ steps.x.items }}", step)
 
     assert [files.open(run, file).data for file in output(run)] == [PDF, PDF]
+
+
+def test_writes_that_go_at_once_each_give_their_file(transactional_db, ran, actor):
+    post = {"connection": "api", "method": "POST", "path": "/{{ item }}"}
+    step = {"id": "x", "for_each": [1, 2, 3], "max_concurrent": 3, "http": post}
+    run = ran(lambda request: Reply(body=request.path), "{{ steps.x.items | map(attribute='file') | list }}", step)
+    approve_all(actor)
+
+    assert [files.open(run, file).data for file in output(run)] == [b"/1", b"/2", b"/3"]
