@@ -54,6 +54,14 @@ class WriteStep(StepKind, ABC):
     If a model had a say in any other of them, the write needs approval despite a waiver.
     """
 
+    def output_fields(self, step: Step) -> tuple[str, ...]:
+        """`outputs`, and those of `fields_on_request` that the document names."""
+        return (*self.outputs, *(field for field in self.fields_on_request(step) if field in step.named))
+
+    def fields_on_request(self, step: Step) -> tuple[str, ...]:
+        """Synapse adds `left_out`: the recipients of the writes that an approver left out."""
+        return ("left_out",) if self.writes(step) else ()
+
     def plan(self, step: Step, connection: Connection, context: Context) -> list[tuple[str, dict[str, Any]]]:
         """The writes to make, each as (recipient, content). With `for_each`, it is asked once for each item.
 

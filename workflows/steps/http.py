@@ -56,11 +56,10 @@ class HttpStep(ReadStep, WriteStep):
         return {**body, "method": str(body.get("method", "GET")).upper()}
 
     def output_fields(self, step: Step) -> tuple[str, ...]:
-        named = (field for field in self.fields_on_request(step) if field in step.named)
-        return LIST_OUTPUT if "paginate" in step.body else (*self.outputs, *named)
+        return LIST_OUTPUT if "paginate" in step.body else super().output_fields(step)
 
     def fields_on_request(self, step: Step) -> tuple[str, ...]:
-        return () if "paginate" in step.body else fetching.ON_REQUEST
+        return () if "paginate" in step.body else (*fetching.ON_REQUEST, *super().fields_on_request(step))
 
     def faults(self, step: Step) -> Found:
         return http_checks.faults(step)

@@ -91,7 +91,8 @@ def _output(
     if failed_items.has_failed(execution, step, checkpoint, index):
         return failed_items.output(execution, checkpoint, index)
     left_out = [each.to for each in made if each.left_out]
-    return kind.output(made) | {"left_out": left_out} if left_out else kind.output(made)
+    output = kind.output(made)
+    return output | {"left_out": left_out} if left_out or "left_out" in step.named else output
 
 
 def _model_names_a_stranger(

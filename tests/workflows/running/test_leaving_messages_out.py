@@ -85,6 +85,16 @@ def test_a_request_that_is_left_out_is_no_failure(ask, actor, helpdesk, http_ser
     assert (state(approval.run), len(http_server.requests)) == (("completed", "ok"), 1)
 
 
+@pytest.mark.parametrize(("positions", "told"), [([], []), ([1], ["b@example.com"])])
+def test_a_document_can_read_who_was_left_out(positions, told, publish, start, mail, actor):
+    send = {"id": "send", "deliver": {"connection": "mail", "to": "a@example.com, b@example.com", "body": "Hi"}}
+    run = start(publish({"steps": [send], "output": ["{{ steps.send.count }}", "{{ steps.send.left_out }}"]}))
+    work()
+    approvals.approve(actor, run.approvals.get(), leave_out=positions)
+    work()
+    assert output(run) == [2 - len(told), told]
+
+
 def test_a_changed_connection_asks_again_only_for_the_rest(ask, actor, smtp_server):
     approvals.approve(actor, ask(), leave_out=[2])
     Connection.objects.update(revision=9)
