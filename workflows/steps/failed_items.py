@@ -3,7 +3,7 @@
 Its items share one checkpoint. One that fails gets its own, so that the failure is decided once and shows in the trace.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,23 +18,30 @@ _OF_THE_WHOLE_STEP = ("step_too_large", *handling.NEVER_HANDLED)
 
 
 @contextmanager
-def handled(execution: Execution, step: Step, checkpoint: Checkpoint, index: int, context: Context) -> Iterator[None]:
+def handled(
+    execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context], index: int
+) -> Iterator[None]:
     """Around the planning of one item. If the step goes on after a failure within, that is recorded and not raised."""
     try:
         yield
     except StepFailed as failure:
         if not writes.handles_items(step) or failure.code in _OF_THE_WHOLE_STEP:
             raise
-        record(execution, step, checkpoint, index, context, failure)
+        record(execution, step, checkpoint, contexts, index, failure)
 
 
 def record(
-    execution: Execution, step: Step, checkpoint: Checkpoint, index: int, context: Context, failure: StepFailed
+    execution: Execution,
+    step: Step,
+    checkpoint: Checkpoint,
+    contexts: Sequence[Context],
+    index: int,
+    failure: StepFailed,
 ) -> None:
-    given = dict.fromkeys(step.handler.output_fields(step)) | {"error": handling.error_of(step, failure)}
-    execution.record_handled(
-        _name(checkpoint, index), step.kind, failure, given, item=items.label(context[step.item_name])
-    )
+    error = handling.error_of(step, failure) | {"message": f"{items.name(contexts, index)}: {failure.cause}"}
+    given = dict.fromkeys(step.handler.output_fields(step)) | {"error": error}
+    label = items.label(contexts[index][step.item_name])
+    execution.record_handled(_name(checkpoint, index), step.kind, failure, given, item=label)
 
 
 def has_failed(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> bool:

@@ -38,7 +38,7 @@ def plan(
         for index, context in enumerate(contexts):
             if failed_items.has_failed(execution, step, checkpoint, index):
                 continue
-            with failed_items.handled(execution, step, checkpoint, index, context), items.named(step, contexts, index):
+            with failed_items.handled(execution, step, checkpoint, contexts, index), items.named(step, contexts, index):
                 of_item = _one_for_each_recipient(kind.plan(step, connection, context))
                 copies = Counter(id(content) for _, content in of_item)
                 different = {id(content): content for _, content in of_item}

@@ -71,25 +71,18 @@ def run(
     by_item: list[list[writes.Made]] = [[] for _ in contexts]
     for each, result in zip(plan, made, strict=True):
         by_item[each["item"]].append(result)
-    return [
-        _output(execution, step, checkpoint, kind, contexts, index, results) for index, results in enumerate(by_item)
-    ]
+    outputs = []
+    for index, results in enumerate(by_item):
+        if cause := next((each.failure for each in results if each.failure), None):
+            failed_items.record(execution, step, checkpoint, contexts, index, cause)
+        outputs.append(
+            failed_items.output(execution, checkpoint, index) if has_failed(index) else _output(step, kind, results)
+        )
+    return outputs
 
 
-def _output(
-    execution: Execution,
-    step: Step,
-    checkpoint: Checkpoint,
-    kind: WriteStep,
-    contexts: Sequence[Context],
-    index: int,
-    made: list[writes.Made],
-) -> Any:
+def _output(step: Step, kind: WriteStep, made: list[writes.Made]) -> Any:
     """One item's output, or that of a step without items."""
-    if failure := next((each.failure for each in made if each.failure), None):
-        failed_items.record(execution, step, checkpoint, index, contexts[index], failure)
-    if failed_items.has_failed(execution, step, checkpoint, index):
-        return failed_items.output(execution, checkpoint, index)
     left_out = [each.to for each in made if each.left_out]
     output = kind.output(made)
     return output | {"left_out": left_out} if left_out or "left_out" in step.named else output

@@ -37,6 +37,7 @@ def test_items_that_cannot_be_planned_or_are_refused_fail_alone(posted, actor, h
     approve_all(actor)
     assert errors(run) == [None, ("template_error", None), ("delivery_failed", 422), None]
     assert (state(run), output(run)["failed"], output(run)["items"][3]["status"]) == (("completed", "partial"), 2, 201)
+    assert output(run)["items"][2]["error"]["message"].startswith("Item 3 of 4 (n 3): ")
     failed = run.checkpoints.filter(status="failed").order_by("name")
     assert [(each.name, each.details["handled"]) for each in failed] == [("post/item-2", True), ("post/item-3", True)]
     assert [request.json["n"] for request in http_server.requests] == [1, 3, 4]
