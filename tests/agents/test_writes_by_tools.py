@@ -42,6 +42,20 @@ def test_each_write_waits_for_approval_of_that_exact_call(label, publish, start,
     assert Delivery.objects.count() == 2
 
 
+def test_in_a_loops_body_a_rejected_call_ends_only_its_turn(label, publish, start, actor, provider, http_server):
+    label()
+    provider.script(Say(calls=[LABEL]), Say(calls=[LABEL]), Say("Done."))
+    loop = {"id": "each", "for_each": [1, 2], "steps": agent("label")["steps"]}
+    run = start(publish({"steps": [loop], "output": "{{ steps.each.items }}"}))
+    work()
+    approvals.reject(actor, Approval.objects.get())
+    work()
+    approve_all(actor)
+
+    first, second = output(run)
+    assert (first["error"]["code"], second["work"]["text"], len(http_server.requests)) == ("rejected", "Done.", 1)
+
+
 def test_a_rejected_call_ends_the_run(label, publish, start, actor, http_server):
     label()
     run = start(publish(agent("label")))

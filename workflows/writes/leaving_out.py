@@ -33,6 +33,7 @@ def planned(approval: Approval, positions: Collection[int]) -> list[Delivery]:
     last = len(approval.delivery_keys) - 1
     if wrong := [each for each in positions if not 0 <= each <= last]:
         raise ValidationError({"leave_out": f"There is no message {wrong[0]}. The positions run from 0 to {last}."})
+    assert approval.connection_id  # Every delivery goes through one.
     shown, encoder = approval.packed_content, streaming.Encoder(approval.organization_id)
     return [
         Delivery(

@@ -48,7 +48,7 @@ def among_threads(execution: Execution, work: Callable[[T], R], jobs: Iterable[T
             db.connection.close()
             execution.claim.return_thread()
 
-    threads = []
+    threads: list[threading.Thread] = []
     while len(threads) < len(first) - 1 and execution.claim.borrow_thread():
         threads.append(threading.Thread(target=contextvars.copy_context().run, args=(help_out,), daemon=True))
         threads[-1].start()
