@@ -18,7 +18,9 @@ class Write(NamedTuple):
 
 
 def writes(version: Version, inputs: dict[str, Any]) -> list[Write]:
-    rows = Connection.objects.filter(organization_id=version.organization_id, key__in=version.footprint["connections"])
+    rows = Connection.objects.filter(
+        organization_id=version.organization_id, key__in=version.footprint.get("connections", ())
+    )
     connections = {connection.key: connection for connection in rows}
     return [
         write._replace(what=write.what + _for_each_item(loops if write.where else ()), step=step.id)

@@ -141,7 +141,7 @@ def test_nor_one_that_reaches_a_bound_argument_from_a_model(source, waits, label
     label(writes_need_approval=False, bound={"text": "{{ item }}"})
     provider.script(Say("eve@example.net"))
     ask = {"id": "ask", "model": {"model": "default", "prompt": "Who?"}}
-    call = {"id": "call", "for_each": source, "tool": {"tool": "label", "arguments": {"id": 7}}}
+    call = {"id": "call", "for_each": source, "tool": {"name": "label", "arguments": {"id": 7}}}
     run = start(publish({"steps": [ask, call]}))
     work()
 
