@@ -136,9 +136,11 @@ def _delivers(step: Step) -> bool:
 
 def _sent_any(step: Step, output: dict[str, Any]) -> bool:
     """Of a step that delivers, or holds one that does. A skipped one's fields are null."""
-    if not step.is_group:
-        return bool(output["count"])
     turns = [output] if step.for_each is None else output["items"] or ()
+    if not step.is_group and step.for_each is None:
+        return bool(output["count"])
+    if not step.is_group:  # Each item counts, unless the approver left all of its messages out.
+        return any(turn["count"] or not turn.get("left_out") for turn in turns)
     return any(_sent_any(inner, turn[inner.id]) for inner in step.steps if _delivers(inner) for turn in turns)
 
 

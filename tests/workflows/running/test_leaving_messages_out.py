@@ -75,6 +75,13 @@ def test_what_another_run_has_sent_meanwhile_cannot_be_left_out(ask, actor, api)
     assert (Approval.objects.get(pk=second.pk).status, Delivery.objects.count()) == ("pending", 2)
 
 
+def test_a_run_whose_messages_were_all_left_out_had_nothing_to_send(ask, actor):
+    approval = ask(count=2)
+    approvals.approve(actor, approval, leave_out=[0, 1])
+    work()
+    assert state(approval.run) == ("completed", "empty")
+
+
 def test_a_request_that_is_left_out_is_no_failure(ask, actor, helpdesk, http_server):
     http_server.on("/notes", Reply(201))
     approval = ask(for_each=[1, 2], http={"connection": "helpdesk", "method": "POST", "path": "/notes"})
