@@ -26,6 +26,7 @@ class Flow:
     loops: set[str] = field(default_factory=set)
     item_names: set[str] = field(default_factory=set)  # What those of the loops that are groups call their item.
     digests: list[str] = field(default_factory=list)
+    item_writes: set[str] = field(default_factory=set)  # The steps that write for each item.
     loops_around: dict[str, set[str]] = field(default_factory=dict)  # For each step of the document.
 
     def shared_prefix(self, step_id: str, prefix: str) -> str:
@@ -74,6 +75,8 @@ def _follow(source: Step, placed: list[tuple[Step, tuple[Step, ...]]], version: 
             announcements.clear()
         if _writes(step, version):
             has_told |= carries
+            if is_loop or is_in_loop:
+                flow.item_writes.add(step.id)
             if carries and not (is_loop or is_in_loop):
                 flow.digests.append(step.id)
             elif counts and carrying:

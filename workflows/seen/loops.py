@@ -62,7 +62,7 @@ def note_failed_turns(
     failed: set[int] = set()
     for flow, prefix in _flows_through(execution, loop, name) if loop.turns_have_errors else ():
         for position, output in enumerate(outputs):
-            if output["error"] and output["error"]["code"] != "rejected":
+            if _has_failed(output) or _went_untold(flow, loop, output):
                 index, item = _index(execution, flow, loop, prefix), contexts[position][loop.item_name]
                 parts = (*_itself(item, flow), *_parts(item, _DEEPEST))
                 failed.update(each.pk for part in parts for each in index.get(hashes.of(part), ()))
@@ -94,11 +94,50 @@ def note_handled(execution: Execution, step: Step, name: str) -> None:
                 offer.items.update(turn_failed=True)
 
 
+def note_passed_over(execution: Execution, step: Step) -> None:
+    """This step was skipped, or had no items. If a handled failure may be why, items that only it tells of are kept."""
+    for flow in () if execution.run.rehearsal else flows.of(execution.version.pk).values():
+        is_all = flow.item_writes and not flow.digests and flow.item_writes <= {each.id for each in step.walk()}
+        if is_all and flow.loops_around[step.id] == flow.loops_around[flow.source]:
+            prefix = flow.shared_prefix(step.id, execution.prefix)
+            offers = Offer.objects.filter(_offers_of(flow, prefix), run=execution.run, interrupted=True)
+            with execution.claim.fenced():  # It now stands for a digest that was never sent.
+                offers.update(digests=[[prefix, step.id]])
+
+
 def note_rejected(execution: Execution, name: str) -> None:
     """A person has ended this turn. Whatever was offered within it is seen, though no digest is sent."""
     if flows.of(execution.version.pk):
         with execution.claim.fenced():
             Offer.objects.filter(run=execution.run, step__startswith=f"{name}/").update(digests=[])
+
+
+def _has_failed(output: dict[str, Any]) -> bool:
+    return bool(output["error"]) and output["error"]["code"] != "rejected"
+
+
+def _went_untold(flow: Flow, loop: Step, turn: dict[str, Any]) -> bool:
+    """Whether a turn went on after a failure and made none of its writes, with no digest to tell of its item."""
+    if flow.digests or turn["error"] or flow.item_writes.isdisjoint(each.id for each in loop.walk()):
+        return False
+    has_failed = False
+    for step, output in _outputs_within(loop, turn):
+        has_error = step.on_error == "continue" or (step.is_group and step.for_each is not None)
+        if has_error and output["error"]:
+            if not _has_failed(output):  # A person has had their say.
+                return False
+            has_failed = True
+        elif step.id in flow.item_writes and any(value is not None for value in output.values()):
+            return False
+    return has_failed
+
+
+def _outputs_within(group: Step, output: dict[str, Any]) -> Iterator[tuple[Step, dict[str, Any]]]:
+    """Each step within a group's output or turn, with its own output. A loop comes once for each of its turns."""
+    for step in group.steps:
+        for each in [output[step.id]] if step.for_each is None else output[step.id]["items"] or ():
+            yield step, each
+            yield from _outputs_within(step, each)
 
 
 def _flows_through(execution: Execution, loop: Step, name: str) -> list[tuple[Flow, str]]:

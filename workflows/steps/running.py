@@ -49,6 +49,7 @@ def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkp
     )
     if not exact.is_true(condition):
         checkpoint.status = Checkpoint.Status.SKIPPED
+        offered.note_passed_over(execution, step)
         return handling.nothing_from(step)
     contexts = items.contexts(execution, step, context, checkpoint.name)
     if step.writes:
@@ -70,6 +71,8 @@ def _work(execution: Execution, step: Step, context: Context, checkpoint: Checkp
 def _of_loop(
     execution: Execution, step: Step, checkpoint: Checkpoint, contexts: Sequence[Context], outputs: list[Any]
 ) -> dict[str, Any]:
+    if not outputs:
+        offered.note_passed_over(execution, step)
     offered.note_failed_turns(execution, step, checkpoint.name, contexts, outputs)
     return loops.of_turns(step, outputs)
 

@@ -43,6 +43,8 @@ class UnseenStep(ReadStep):
     def faults(self, step: Step) -> Found:
         if isinstance(step.body.get("items"), list):
             yield ("items",), '“items” is one expression, with no templates in it. Write it as "[steps.page.text]".'
+        if step.poll:
+            yield (), "An “unseen” step takes no “poll”, since its list cannot change. Poll the step that reads."
         key = step.body.get("key")
         if isinstance(key, str) and not templating.is_template(key) and key.partition(".")[0].strip() == "item":
             yield ("key",), f'This gives every item the same key. Write it with braces: "{{{{ {key[:100]} }}}}".'
@@ -76,6 +78,10 @@ def _name(step: Step, context: Context) -> str:
 def _with_keys(execution: Execution, step: Step, given: list[Any], context: Context) -> list[Met]:
     """Each item with its key and value. Of those that share a key, the first counts."""
     templates = {name: step.body[name] for name in ("key", "value") if name in step.body}
+    reads = {name.partition(".")[0] for name in templating.references(templates.get("key", "{{ item }}"))}
+    if len(given) > 1 and "item" not in reads:
+        advice = "“key” does not read “item”, so all items would count as one. Write it as in {{ item.id }}."
+        raise StepFailed(advice, code="invalid")
     found: dict[str, Met] = {}
     for index, item in enumerate(given):
         execution.check_wall_clock()

@@ -195,6 +195,45 @@ def test_a_loop_that_a_handled_failure_broke_off_loses_nothing(monitor):
     assert (monitor.told, monitor.offers([1, 2, 3])) == ([1, 2, 3], [])
 
 
+@pytest.mark.parametrize(
+    "telling",
+    [
+        "{id: tell, if: not steps.sum.error, for_each: steps.new.items, TELL<item.id>}",
+        "{id: tell, for_each: 'none if steps.sum.error else steps.new.items', TELL<item.id>}",
+        "{id: well, if: not steps.sum.error, steps: [{id: tell, for_each: steps.new.items, TELL<item.id>}]}",
+    ],
+)
+def test_a_loop_that_a_handled_failure_kept_back_loses_nothing(monitor, telling):
+    monitor.has(f"- {{id: sum, on_error: continue, SERVICE}}\n- {telling}")
+    monitor.is_broken = True
+    monitor.run([1])
+    monitor.is_broken = False
+    assert ([monitor.offers([1, 2]) for _ in range(2)], monitor.told) == ([[1, 2], []], [1, 2])
+
+
+def test_a_loop_that_is_skipped_with_no_failure_leaves_its_items_seen(monitor):
+    monitor.has("- {id: tell, if: steps.new.count > 5, for_each: steps.new.items, TELL<item.id>}")
+    assert (monitor.offers([1]), monitor.offers([1])) == ([1], [])
+
+
+@pytest.mark.parametrize(
+    ("body", "again"),
+    [
+        ("{id: tell, on_error: continue, TELL<one.id>}", [1]),
+        ("{id: tell, for_each: [x], on_error: continue, TELL<one.id>}", [1]),
+        ("{id: may, on_error: continue, SERVICE}, {id: tell, if: not steps.may.error, TELL<one.id>}", [1]),
+        ("{id: tell, on_error: continue, TELL<one.id>}, {id: other, if: steps.tell.error, TELL<one.id + 10>}", []),
+        ("{id: may, on_error: continue, SERVICE}, {id: tell, if: one.id > 1, set: {}}", []),
+    ],
+)
+def test_an_item_that_a_handled_failure_in_its_turn_left_untold_is_offered_again(monitor, body, again):
+    monitor.has(f"- {{id: each, for_each: steps.new.items, as: one, steps: [{body}]}}")
+    monitor.is_broken, monitor.refused = True, [1]
+    monitor.run([1])
+    monitor.is_broken, monitor.refused = False, []
+    assert [monitor.offers([1]) for _ in range(2)] == [again, []]
+
+
 def test_a_failing_item_is_given_up_even_while_no_digest_goes_out(monitor):
     each = "- {id: each, for_each: steps.new.items, on_error: continue, SERVICE}\n"
     other = "- {id: other, on_error: continue, SERVICE}\n"

@@ -64,6 +64,13 @@ def test_of_repeated_keys_the_first_counts(monitor):
     assert output(monitor.run([{"id": 1, "n": "a"}, {"id": 1, "n": "b"}]))["items"] == [{"id": 1, "n": "a"}]
 
 
+@pytest.mark.parametrize("key", ["id", "{{ task }}x"])
+def test_a_key_that_is_the_same_for_all_items_fails(monitor, key):
+    monitor.is_document(f'steps: [{{id: new, unseen: {{items: inputs.items, key: "{key}"}}}}]')
+    assert "all items would count as one" in monitor.run([1, 2]).error
+    assert monitor.offers([1]) == [1]
+
+
 @pytest.mark.parametrize("key", [None, "", "  "])
 def test_an_empty_key_fails_and_names_its_item(monitor, key):
     monitor.has()
@@ -80,6 +87,7 @@ def test_an_empty_key_fails_and_names_its_item(monitor, key):
         ("{items: [1], key: item.id}", "with braces"),
         ("{items: [1], value: item.state}", "with braces"),
         ('{items: ["{{ task }}"]}', "one expression"),
+        ("{items: [1]}, poll: {until: result.count}", "takes no “poll”"),
         ("{items: [1], first_run: never}", "skip"),
         ("{items: steps.nothing.items}", "no step"),
     ],
