@@ -20,6 +20,7 @@ from workflows.authoring.catalog import Catalog
 from workflows.definition import Definition
 from workflows.models import Version, Workflow
 from workflows.scheduling import scheduler
+from workflows.seen import cautions
 from workflows.signals import published
 from workflows.writes import approvers
 
@@ -81,7 +82,7 @@ def warnings(text: str, organization_id: int | None = None) -> list[Fault]:
     except DocumentError:
         return []
     about_approvers = approvers.warnings(organization_id, text) if organization_id else []
-    return [*document.warnings, *definition.warnings(document), *about_approvers]
+    return [*document.warnings, *definition.warnings(document), *cautions.warnings(document), *about_approvers]
 
 
 def side_effects(workflow: Workflow, text: str) -> list[str]:

@@ -3,18 +3,20 @@
 A digest is a write that tells of all the items at once. It reads them, and comes after every loop over them.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from workflows import templating
 from workflows.definition import Step
 from workflows.engine import turns
 from workflows.engine.execution import published
-from workflows.models import Version
 
 KIND = "unseen"
 
+_MAPS = re.compile(r"\|\s*map\b")
 _ABOUT_FAILURES = ("error", "failed")
 
 
@@ -25,6 +27,7 @@ class Flow:
     source: str  # The step's id.
     loops: set[str] = field(default_factory=set)
     item_names: set[str] = field(default_factory=set)  # What those of the loops that are groups call their item.
+    reshaped: set[str] = field(default_factory=set)  # The loops whose items were made from them, and are not they.
     digests: list[str] = field(default_factory=list)
     item_writes: set[str] = field(default_factory=set)  # The steps that write for each item.
     loops_around: dict[str, set[str]] = field(default_factory=dict)  # For each step of the document.
@@ -43,8 +46,13 @@ class Flow:
 def of(version_id: int) -> dict[str, Flow]:
     """By the id of each `unseen` step of a version."""
     version, definition = published(version_id)
-    placed = list(_placed(definition.steps, ()))
-    return {step.id: _follow(step, placed, version) for step, _ in placed if step.kind == KIND}
+    return within(definition.steps, version.tools)
+
+
+def within(steps: Sequence[Step], tools: dict[str, Any]) -> dict[str, Flow]:
+    """As `of`, for the steps of any document."""
+    placed = list(_placed(steps, ()))
+    return {step.id: _follow(step, placed, tools) for step, _ in placed if step.kind == KIND}
 
 
 def _placed(steps: Sequence[Step], around: tuple[Step, ...]) -> Iterator[tuple[Step, tuple[Step, ...]]]:
@@ -53,11 +61,12 @@ def _placed(steps: Sequence[Step], around: tuple[Step, ...]) -> Iterator[tuple[S
         yield from _placed(step.steps, (*around, step))
 
 
-def _follow(source: Step, placed: list[tuple[Step, tuple[Step, ...]]], version: Version) -> Flow:
+def _follow(source: Step, placed: list[tuple[Step, tuple[Step, ...]]], tools: dict[str, Any]) -> Flow:
     flow = Flow(source.id)
     flow.loops_around = {step.id: {each.id for each in around if each.for_each} for step, around in placed}
     branches = {step.id for step, _ in placed if step.is_group and step.for_each is None}
     carrying: set[str] = set()  # The steps whose output may hold the items.
+    keeping = {source.id}  # Those of them that hold the items as they were.
     counting: set[str] = set()  # Those that may only know whether there are any.
     announcements: list[str] = []  # The writes that know no more than that.
     has_told = False
@@ -69,11 +78,16 @@ def _follow(source: Step, placed: list[tuple[Step, tuple[Step, ...]]], version: 
         conditions = _reads([each.condition for each in (*around, step)], [], branches)
         counts = any(name in carrying | counting | {""} for name, _ in body | conditions)
         if is_loop:
+            lists = {name for name, _ in _reads([step.for_each], [], branches)} & carrying
+            if not is_in_loop and (not lists & keeping or _MAPS.search(step.for_each or "")):
+                flow.reshaped.add(step.id)
+            elif step.is_group:
+                keeping.add(step.id)
             flow.loops.add(step.id)
             flow.item_names |= {step.item_name} if step.is_group else set()
             flow.digests.clear()
             announcements.clear()
-        if _writes(step, version):
+        if _writes(step, tools):
             has_told |= carries
             if is_loop or is_in_loop:
                 flow.item_writes.add(step.id)
@@ -107,7 +121,7 @@ def _carries(reads: set[tuple[str, str]], carrying: set[str]) -> bool:
     return bool(carrying) and any(step_id in carrying | {""} and name != "count" for step_id, name in reads)
 
 
-def _writes(step: Step, version: Version) -> bool:
+def _writes(step: Step, tools: dict[str, Any]) -> bool:
     """Whether it always writes. An agent may or may not."""
-    calls_a_writer = any(not version.tools.get(key, {}).get("read_only", True) for key in step.tools)
+    calls_a_writer = any(not tools.get(key, {}).get("read_only", True) for key in step.tools)
     return step.writes or (calls_a_writer and not step.models)

@@ -25,7 +25,9 @@ LOOK_AGAIN = timedelta(seconds=30)
 LISTED_WHILE_SENDING = 20
 
 _SETTLED = (Status.SENT, Status.FAILED)
-_GIVEN_UP_ADVICE = f"{deliveries.GIVEN_UP} To send it after all, allow that on the delivery's page, then retry."
+_GIVEN_UP_ADVICE = (
+    f"{deliveries.GIVEN_UP} To send it after all, allow that on the delivery's page, then retry or start the run."
+)
 
 
 class Write(NamedTuple):
