@@ -76,8 +76,9 @@ def require(
     if approval.status == Status.EXPIRED:
         raise StepFailed("Nobody approved it in time.", code="approval_expired", outcome=Run.Outcome.APPROVAL_EXPIRED)
     if approval.status == Status.PENDING:
-        undecided = Approval.objects.filter(pk=approval.pk, status=Status.PENDING)
-        raise Suspend(Run.Wait.APPROVAL, until=approval.expires_at, still=undecided.exists)
+        # The status is tested here. In the query it would let the planner read every pending approval.
+        status = Approval.objects.filter(pk=approval.pk).values_list("status", flat=True)
+        raise Suspend(Run.Wait.APPROVAL, until=approval.expires_at, still=lambda: status.get() == Status.PENDING)
     return approval
 
 
