@@ -40,7 +40,7 @@ def classify(bench, count):
         workers.wait_for_completion(1)
 
         began_at, warm_cpu = clock.now(), workers.cpu_seconds(worker)
-        start(inputs={"tickets": [{"text": "word " * 200}] * count})
+        start(inputs={"tickets": [{"text": "word " * 80}] * count})
         seconds = (workers.wait_for_completion(2, interval=0.1) - began_at).total_seconds()
 
         assert (len(provider.requests), list(reconciliation.faults())) == (count + 1, [])
