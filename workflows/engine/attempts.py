@@ -27,6 +27,7 @@ OUT_OF_TIME = "The run gave up, as it could not wait any longer (retry_for)."
 # Kept in the details of a checkpoint while it waits.
 _BEGAN, _UNTIL, _RENEWED = "retry_since", "retry_until", "retry_renewed"
 _SINCE, _LATEST = "refused_since", "refused_at"
+OUTAGE_DETAILS = (_BEGAN, _UNTIL, _RENEWED, _SINCE, _LATEST)
 
 _WAITS_FOR_A_PERSON = (Run.Wait.APPROVAL, Run.Wait.DELIVERY, Run.Wait.FREEZE)
 
@@ -75,7 +76,7 @@ class Attempts:
 
     def start_afresh(self) -> None:
         """The service has answered, so a later outage gets all of `retry_for` again."""
-        for name in (_BEGAN, _UNTIL, _RENEWED, _SINCE, _LATEST):
+        for name in OUTAGE_DETAILS:
             self.checkpoint.details.pop(name, None)
 
     def renew_if_kept_from_trying(self, now: datetime) -> None:

@@ -38,19 +38,17 @@ def record(
     index: int,
     failure: StepFailed,
 ) -> None:
-    error = handling.error_of(step, failure) | {"message": f"{items.name(contexts, index)}: {failure.cause}"}
+    error = handling.error_of(step, failure) | {"message": items.error_message(contexts, index, failure)}
     given = dict.fromkeys(step.handler.output_fields(step)) | {"error": error}
     label = items.label(contexts[index][step.item_name])
-    execution.record_handled(_name(checkpoint, index), step.kind, failure, given, item=label)
+    execution.record_handled(items.checkpoint_name(checkpoint, index), step.kind, failure, given, item=label)
 
 
 def has_failed(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> bool:
-    return writes.handles_items(step) and execution.checkpoints.get(_name(checkpoint, index)) is not None
+    return (
+        writes.handles_items(step) and execution.checkpoints.get(items.checkpoint_name(checkpoint, index)) is not None
+    )
 
 
 def output(execution: Execution, checkpoint: Checkpoint, index: int) -> Any:
-    return execution.checkpoints[_name(checkpoint, index)].output
-
-
-def _name(checkpoint: Checkpoint, index: int) -> str:
-    return f"{checkpoint.name}/item-{index + 1}"
+    return execution.checkpoints[items.checkpoint_name(checkpoint, index)].output

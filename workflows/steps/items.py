@@ -11,6 +11,7 @@ from workflows import templating
 from workflows.definition import Step
 from workflows.engine.execution import Context, Execution, failure_from
 from workflows.engine.interruptions import StepFailed
+from workflows.models import Checkpoint
 from workflows.templating import Scope, TemplateError, remembering, values
 
 MAX_ITEMS = 10_000
@@ -83,6 +84,16 @@ def name(contexts: Sequence[Context], index: int) -> str:
     item_name = contexts.name if isinstance(contexts, _Turns) else "item"
     own = label(contexts[index][item_name]) if index < len(contexts) else ""
     return _place(index, len(contexts), own)
+
+
+def checkpoint_name(loop: Checkpoint, index: int) -> str:
+    """The name of an item's checkpoint, which is stored data."""
+    return f"{loop.name}/item-{index + 1}"
+
+
+def error_message(contexts: Sequence[Context], index: int, failure: StepFailed) -> str:
+    """The `message` in the `error` of an item that the run went on after."""
+    return f"{name(contexts, index)}: {failure.cause}"
 
 
 def place(listed: Sequence[Any], index: int) -> str:

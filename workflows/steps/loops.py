@@ -53,7 +53,7 @@ class Loop:
         return self.checkpoint.details.get(PARTS_DONE, 0)
 
     def name(self, index: int) -> str:
-        return f"{self.checkpoint.name}/item-{index + 1}"
+        return items.checkpoint_name(self.checkpoint, index)
 
     def take_turn(self, index: int, around: Callable[[Work], Work] = lambda work: work) -> None:
         """Play one turn, unless it has finished. Raises what its work does, naming the item."""
@@ -75,7 +75,7 @@ class Loop:
 
     def _recover(self, index: int, checkpoint: Checkpoint, failure: StepFailed) -> Any:
         if output := self.recover(self.contexts[index], checkpoint, failure):
-            output["error"]["message"] = f"{items.name(self.contexts, index)}: {failure.cause}"
+            output["error"]["message"] = items.error_message(self.contexts, index, failure)
         return output
 
     def note_done(self, count: int) -> None:
