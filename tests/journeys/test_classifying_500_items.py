@@ -34,6 +34,11 @@ def ticket_in(request):
     return int(next(message["content"] for message in request.json["messages"] if message["role"] == "user"))
 
 
+def tickets_in(requests):
+    """The kill can fall between the headers and the body of a request, which then asks about no ticket."""
+    return [ticket_in(request) for request in requests if request.body]
+
+
 def classify(request):
     return Say("I would rather not." if (ticket := ticket_in(request)) in BAD else json.dumps({"label": f"L{ticket}"}))
 
@@ -66,8 +71,8 @@ def test_the_results_keep_their_order_and_no_finished_request_is_paid_for_again(
         f"Item {number + 1} of 500 (id {number})" for number in BAD
     ]
 
-    assert not finished & set(map(ticket_in, provider.requests[asked_before:]))
-    repeated = [ticket for ticket, times in Counter(map(ticket_in, provider.requests)).items() if times > 1]
+    assert not finished & set(tickets_in(provider.requests[asked_before:]))
+    repeated = [ticket for ticket, times in Counter(tickets_in(provider.requests)).items() if times > 1]
     assert len(set(repeated) - set(BAD)) <= 20
     assert Entry.objects.exclude(kind="released").count() >= len(provider.requests)
     assert (Reservation.objects.count(), list(reconciliation.faults())) == (0, [])
