@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import UUID
 
+from django import db
 from django.db.models import Exists, Min, OuterRef, QuerySet
 
 from synapse import clock
@@ -43,16 +44,10 @@ class _Tending:
         self._pause = self._lane.pace  # Until it is next due.
 
     def go_on(self) -> None:
+        """Whatever goes wrong, the batch is tried again after a pause, until its time is up."""
         batch = self._batch
         try:
-            if batch.status == Status.SUBMITTING:  # Its worker died during the call.
-                leases.write(batch, status=Status.IN_DOUBT)
-            if batch.status == Status.IN_DOUBT:
-                self._look_for_it()
-            if batch.status == Status.SUBMITTED:
-                self._follow()
-            if batch.status == Status.GATHERED:
-                self._submit()
+            self._advance()
             if batch.status == Status.ENDED:
                 self._tidy()
                 return
@@ -60,12 +55,32 @@ class _Tending:
             # The message may quote the provider, and so a prompt.
             logger.warning("%s is %s, and a call about it failed (%s).", batch, batch.status, error.code)
             self._pause = max(self._pause, timedelta(seconds=error.retry_after or 0))
-        if clock.now() < batch.created_at + LONGEST_LIFE:
-            leases.write(batch, due_at=clock.now() + self._pause, lease_expires_at=None)
+        except (LeaseLost, db.OperationalError, db.InterfaceError):
+            raise
+        except Exception:
+            logger.exception("%s is %s, and could not be tended.", batch, batch.status)
+        if clock.now() < (given_up_at := batch.created_at + LONGEST_LIFE):
+            # One that can no longer be sent in time is released then, since it holds room in budgets.
+            latest = min(given_up_at, self._cancel_at()) if batch.status == Status.GATHERED else given_up_at
+            leases.write(batch, due_at=min(clock.now() + self._pause, latest), lease_expires_at=None)
             return
         logger.error("%s is given up. The provider may still keep it, as %s.", batch, batch.remote_id or batch.file_id)
-        self._end(results.unbilled(_UNSENT) if batch.status == Status.GATHERED else results.unknown(_UNREACHABLE))
+        is_unsent = batch.status in (Status.GATHERED, Status.RELEASING)
+        self._end(results.unbilled(_UNSENT) if is_unsent else results.unknown(_UNREACHABLE))
         leases.still_held(batch).delete()
+
+    def _advance(self) -> None:
+        batch = self._batch
+        if batch.status == Status.SUBMITTING:  # Its worker died during the call.
+            leases.write(batch, status=Status.IN_DOUBT)
+        if batch.status == Status.IN_DOUBT:
+            self._look_for_it()
+        if batch.status == Status.SUBMITTED:
+            self._follow()
+        if batch.status == Status.GATHERED:
+            self._submit()
+        if batch.status == Status.RELEASING:  # Its worker died before it had told the runs.
+            self._end(results.unbilled(_UNSENT))
 
     def _service(self) -> "Service":
         module = "anthropic" if self._lane.provider == "anthropic" else "openai"
@@ -146,16 +161,15 @@ class _Tending:
 
     def _end(self, of_the_rest: Result) -> None:
         """Close the requests that are still open."""
-        # One that was never sent ends first, so that no other worker sends what this one then releases.
-        leases.write(self._batch, status=Status.ENDED if self._batch.status == Status.GATHERED else self._batch.status)
+        # One that was never sent is marked first, so that no other worker sends what this one then releases.
+        status = self._batch.status
+        leases.write(self._batch, status=Status.RELEASING if status == Status.GATHERED else status)
         results.record(dict.fromkeys(results.open_ids(self._batch), of_the_rest))
         # Only now, so that a loop is not woken once for each of its items.
         self._batch.requests.filter(is_awaited=True).update(wakes_its_run=True)
         leases.write(self._batch, status=Status.ENDED)
 
     def _tidy(self) -> None:
-        if results.open_ids(self._batch):  # A worker died while it released them.
-            self._end(results.unbilled(_UNSENT))
         if self._batch.uploads:
             self._service().delete_all()
         # If a stray upload has been reported meanwhile, the lease lapses and the batch is tidied again.

@@ -14,6 +14,7 @@ class Batch(models.Model):
         SUBMITTING = "submitting"  # Committed before the call, so a crash cannot hide that it may have been made.
         IN_DOUBT = "in_doubt"  # The call had no answer, and the batch is being looked for.
         SUBMITTED = "submitted"
+        RELEASING = "releasing"  # It will never be sent. Its requests are being closed, and their runs told.
         ENDED = "ended"  # All that is left is to delete what the provider keeps.
 
     id = models.UUIDField(primary_key=True, default=ids.new)

@@ -1,5 +1,7 @@
 """A live answer of `Say` costs 20,000 nano-USD here, and a batched one 10,000."""
 
+from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
@@ -383,6 +385,43 @@ def test_a_batch_that_cannot_be_reached_for_two_days_is_estimated(model, provide
     assert (output(run)["text"], charges()) == ("Live.", [FULL])
     carry(clock, "1h")
     assert ([kind for kind, _ in charges()], Batch.objects.count()) == (["settled", "estimated"], 0)
+
+
+def test_a_batch_whose_tending_keeps_breaking_is_paced_and_then_given_up(model, provider, ask, clock, monkeypatch):
+    ask()
+    carry(clock)
+    monkeypatch.setattr(Batches, "progress", lambda service: 1 / 0)
+    carry(clock, "47h")
+    assert Batch.objects.values_list("lease_expires_at", "due_at").get() == (None, clock.now() + timedelta(minutes=1))
+    carry(clock, "1h")
+    assert ([kind for kind, _ in charges()], Batch.objects.count()) == (["settled", "estimated"], 0)
+
+
+def test_a_providers_request_for_a_long_pause_does_not_outlast_the_deadline(model, provider, ask, clock):
+    run = ask(within="30m")
+    provider.interrupt("create", replace(refusal(429), headers={"Retry-After": "3600"}))
+    carry(clock)
+    carry(clock, "25m")
+    assert (output(run)["text"], charges()) == ("Live.", [RELEASED, FULL])
+
+
+@pytest.mark.parametrize("has_released", [False, True])
+def test_runs_go_on_at_once_though_a_worker_dies_while_it_releases_a_refused_batch(
+    has_released, model, provider, ask, clock, monkeypatch
+):
+    def die(closing):
+        record(closing if has_released else {})
+        if closing:
+            raise SystemExit
+
+    run, record = ask(), results.record
+    provider.interrupt("create", refusal(400))
+    with monkeypatch.context() as dying, pytest.raises(SystemExit):
+        dying.setattr(results, "record", die)
+        carry(clock)
+    Batch.objects.update(lease_expires_at="2020-01-01T00:00Z")
+    carry(clock)
+    assert (state(run), charges(), is_all_over(provider)) == (("completed", "ok"), [RELEASED, FULL], True)
 
 
 def test_a_worker_that_has_lost_a_batch_does_not_submit_it(model, provider, ask, clock):
