@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from django.db.models import F, Value
+
 from audit.models import Event, Horizon, LastRemoved
 
 
@@ -16,3 +18,12 @@ def latest(subject_id: object, actions: Collection[str], *, before: datetime) ->
     which = {"subject_id": str(subject_id), "action__in": actions, "at__lt": before}
     kept = Event.objects.filter(**which, planned_at=None).order_by("at", "id").last()
     return kept or LastRemoved.objects.filter(**which).order_by("at").last()
+
+
+def actors_of(subject_ids: Collection[object], actions: Collection[str]) -> list[tuple[str, str, datetime]]:
+    """The subject, actor and time of these subjects' events with one of these actions, oldest first, in one query."""
+    which = {"subject_id__in": [str(each) for each in subject_ids], "action__in": actions}
+    columns = ("subject_id", "actor", "at", "place")
+    kept = Event.objects.filter(**which).annotate(place=F("pk")).values_list(*columns)
+    removed = LastRemoved.objects.filter(**which).annotate(place=Value(0)).values_list(*columns)
+    return [(pk, actor, at) for pk, actor, at, _ in kept.union(removed, all=True).order_by("place", "at")]

@@ -1,5 +1,6 @@
 """Remove the oldest events of a chain, for `history_retention`. An event then records the head that the rest follow."""
 
+from collections.abc import Collection
 from datetime import datetime
 from itertools import islice, takewhile
 
@@ -48,3 +49,9 @@ def remove_oldest(organization_id: int, *, before: datetime, now: datetime, stil
         data={"count": len(old), "position": head.position, "hash": head.hash},
     )
     return len(old) == BATCH
+
+
+def forget(subject_ids: Collection[object]) -> None:
+    """Remove the copies of these subjects' last events, since the subjects themselves are going."""
+    if subject_ids:
+        LastRemoved.objects.filter(subject_id__in=[str(each) for each in subject_ids]).delete()

@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.support.agents",
     "tests.support.alerts",
     "tests.support.clock",
+    "tests.support.history",
     "tests.support.http",
     "tests.support.fan_out",  # After `http`, which it imports.
     "tests.support.embeddings",  # After `http`, which it imports.

@@ -1,10 +1,12 @@
 """A schedule's history as its page shows it: a strip of days, and rows in words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Count, DateTimeField, Exists, Func, OuterRef, Q
 from django.db.models.functions import Coalesce
@@ -92,14 +94,16 @@ def page(schedule: Schedule, day: date | None, first: int, count: int) -> list[E
 
 def entries(events: list[Event]) -> list[Entry]:
     rows = [history.row(event) for event in events]
-    runs = Run.objects.in_bulk({row.run for row in rows if row.run and row.outcome == Outcome.ENQUEUED})
+    named = Run.objects.in_bulk({pk for row in rows for pk in (row.run, row.blocked_by) if pk})
+    runs = {row.run: named[row.run] for row in rows if row.outcome == Outcome.ENQUEUED and row.run in named}
     standings = run_standing.of_runs(runs.values())
-    return [
+    found = [
         _ran(row, runs[row.run], standings[row.run])
         if row.outcome == Outcome.ENQUEUED and row.run and row.run in runs
         else _without_a_run(row)
         for row in rows
     ]
+    return [_without_removed_runs(entry, kept=named.keys()) for entry in found]
 
 
 def bounds(schedule: Schedule, day: date) -> tuple[datetime, datetime]:
@@ -165,6 +169,16 @@ def _kind_of_run(status: str, outcome: str, any_served: bool) -> str:
 def _ran(row: history.Row, run: Run, stands: run_standing.RecordStanding) -> Entry:
     more = "" if stands.label in ("Completed", "Failed") else stands.sentence
     return Entry(row, stands.label, stands.tone, f"{MANNERS.get(row.reason, '')} {more}".strip(), run.error)
+
+
+def _without_removed_runs(entry: Entry, *, kept: Container[UUID]) -> Entry:
+    """Where a run's record has been removed, the entry says so, in place of a link to it."""
+    row, why = entry.row, entry.why
+    if row.run and row.run not in kept:
+        row, why = replace(row, run=None), f"{why} The run's record has been removed."
+    if row.blocked_by and row.blocked_by not in kept:
+        row, why = replace(row, blocked_by=None), f"{why} The earlier run's record has been removed."
+    return entry._replace(row=row, why=why)
 
 
 def _without_a_run(row: history.Row) -> Entry:

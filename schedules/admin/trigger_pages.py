@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from unfold.widgets import UnfoldAdminSelectWidget
 
 from schedules.admin import signing_examples, starter_pages, trigger_wording
@@ -16,6 +16,7 @@ from schedules.on_request import events
 from schedules.reporting import trigger_events
 from schedules.webhooks import addresses
 from synapse.accounts.roles import Right
+from synapse.web.admin import missing
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 from workflows.authoring import missing_plugins
@@ -86,7 +87,9 @@ def review_page(admin: ScopedAdmin, request: HttpRequest, trigger: Trigger) -> H
 
 def event_page(admin: ScopedAdmin, request: HttpRequest, trigger: Trigger, event: UUID) -> HttpResponse:
     actor = actor_of(request)
-    [row] = trigger_events.with_fates(trigger, [get_object_or_404(trigger_events.listed(trigger), pk=event)])
+    if not (found := list(trigger_events.listed(trigger).filter(pk=event))):
+        return missing.record_page(request)
+    [row] = trigger_events.with_fates(trigger, found)
     context = {
         "event": row,
         "error": trigger_wording.with_label(row.error),

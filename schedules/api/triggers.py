@@ -133,7 +133,9 @@ class TriggerViewSet(StarterViewSet):
 
     def _event(self, event_id: Any) -> TriggerEvent:
         trigger = self.get_object()
-        [event] = trigger_events.with_fates(trigger, [get_object_or_404(trigger_events.listed(trigger), pk=event_id)])
+        with self.looking_in_history():
+            found = get_object_or_404(trigger_events.listed(trigger), pk=event_id)
+        [event] = trigger_events.with_fates(trigger, [found])
         return event
 
     def _page(self, rows: QuerySet, asked: dict[str, Any], **lookups: str) -> list[Any]:

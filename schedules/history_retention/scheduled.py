@@ -34,6 +34,17 @@ def needed(roots: Collection[Run]) -> set[UUID | None]:
     }
 
 
+def of_the_deleted(roots: Collection[Run]) -> set[UUID]:
+    """The ids among these whose schedule or trigger has been deleted."""
+    starters = {run.pk: run.schedule_id or run.trigger_id for run in roots if run.schedule_id or run.trigger_id}
+    alive = {
+        pk
+        for model in (Schedule, Trigger)
+        for pk in model.objects.filter(pk__in=set(starters.values()), deleted_at=None).values_list("pk", flat=True)
+    }
+    return {pk for pk, starter in starters.items() if starter not in alive}
+
+
 def remove_occurrences(runs: Collection[Run]) -> None:
     """Their planned times lie before the horizon, where no backfill reaches, so none can run a second time."""
     with connection.cursor() as cursor:

@@ -20,7 +20,7 @@ from synapse.database import outages
 from workflows.runs import removal as run_removal
 
 # The events that say how something has stood since, so that the last one of each action is still needed.
-_STILL_READ = Q(subject_kind__in=["schedule", "demo"], planned_at=None)
+_STILL_READ = Q(subject_kind__in=["schedule", "demo"], planned_at=None) | run_removal.NAMES_A_DECIDER
 
 Stage = Callable[[Organization, Horizon], bool]  # Does one batch, and says whether more may be left.
 
@@ -64,7 +64,13 @@ def _one_batch(organization: Organization) -> bool:
 
 
 def _runs(organization: Organization, horizon: Horizon) -> bool:
-    batch = run_removal.lock_next(organization, before=horizon.before, after=horizon.after_run, keep=scheduled.needed)
+    batch = run_removal.lock_next(
+        organization,
+        before=horizon.before,
+        after=horizon.after_run,
+        keep=scheduled.needed,
+        never_again=scheduled.of_the_deleted,
+    )
     scheduled.remove_occurrences(batch.runs)
     run_removal.remove(batch.runs)
     totals.fold_runs(organization, [run.pk for run in batch.runs])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from schedules.lifecycle import holdups, limits
+from schedules.lifecycle import holdups, limits, previous_outputs
 from schedules.models import Schedule
 from schedules.reporting import fan_outs
 from schedules.timetables.faults import TimetableFault
@@ -17,6 +17,7 @@ def of(schedule: Schedule, *, quoting: bool, asking: Collection[str] = ()) -> li
     audience = fan_outs.audience(schedule, quoting=quoting)
     try:
         about_its_times = [*limits.warnings(schedule), *lateness(schedule), *holdups.warnings(schedule, asking=asking)]
+        about_its_times += previous_outputs.warnings(schedule)
     except TimetableFault as fault:
         about_its_times = [fault.message]
     if audience is None and schedule.tenant and schedule.tenant.archived:

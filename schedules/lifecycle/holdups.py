@@ -84,13 +84,17 @@ def _wait(step: Step) -> _Holdup:
         return _Holdup(f"step “{step.id}” waits for a time that the run works out", None)
 
 
-def _shortest_gap(schedule: Schedule, definition: Definition) -> timedelta | None:
-    """Between two of the next planned times. None if there are not two."""
+def gaps_of(schedule: Schedule) -> set[timedelta]:
+    """The lengths of time between one and the next of its coming planned times."""
     timetable, times = schedule.timetable(), [clock.now()]
     while len(times) <= TIMES_COMPARED and (following := timetable.next_working(times[-1])):
         times.append(following)
-    gaps = {later - earlier for earlier, later in pairwise(times[1:])}
-    if not gaps:
+    return {later - earlier for earlier, later in pairwise(times[1:])}
+
+
+def _shortest_gap(schedule: Schedule, definition: Definition) -> timedelta | None:
+    """Between two of the next planned times. None if there are not two."""
+    if not (gaps := gaps_of(schedule)):
         return None
     gap = min(gaps)
     # Whole days, but for the night when the clocks go forward.
@@ -99,4 +103,4 @@ def _shortest_gap(schedule: Schedule, definition: Definition) -> timedelta | Non
     # With a local hour each tenant is served once on each of its days, and waits only for its own last run.
     if (fan_out := definition.fan_out) is None or fan_out.local_hour is None:
         return gap
-    return max(gap, fan_out.local_days.shortest_gap(times[0].date()) if fan_out.local_days else _DAY)
+    return max(gap, fan_out.local_days.shortest_gap(clock.now().date()) if fan_out.local_days else _DAY)

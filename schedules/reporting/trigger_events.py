@@ -36,7 +36,16 @@ def listed(trigger: Trigger) -> QuerySet[TriggerEvent]:
     """Its events, newest first. Their content, which may be large, stays in the database until it is read."""
     replays = TriggerEvent.objects.filter(replay_of=OuterRef("pk"))
     events = trigger.events.defer("payload", "prepared").order_by("-position")
-    return events.annotate(has_content=Q(payload__isnull=False), was_replayed=Exists(replays), has_twin=_has_twin())
+    return events.annotate(
+        has_content=Q(payload__isnull=False),
+        was_replayed=Exists(replays),
+        has_twin=_has_twin(),
+        # `history_retention` may have removed what an event names.
+        is_run_kept=Exists(Run.objects.filter(pk=OuterRef("run_id"))),
+        is_followed_kept=Exists(Run.objects.filter(pk=OuterRef("after_run_id"))),
+        is_repeated_kept=Exists(TriggerEvent.objects.filter(pk=OuterRef("repeat_of_id"))),
+        is_replayed_kept=Exists(TriggerEvent.objects.filter(pk=OuterRef("replay_of_id"))),
+    )
 
 
 def _has_twin() -> Q:
@@ -84,7 +93,8 @@ def _without_a_run(trigger: Trigger, event: TriggerEvent) -> Fate:
         case Status.FILTERED:
             return Fate("Ignored", "plain", "It did not meet the condition.")
         case Status.REPEAT:
-            return Fate(label, "plain", "It repeats an earlier event, so it started nothing.")
+            removed = "" if vars(event).get("is_repeated_kept", True) else " That event's record has been removed."
+            return Fate(label, "plain", f"It repeats an earlier event, so it started nothing.{removed}")
         case Status.FAILED | Status.SKIPPED:
             came_again = vars(event).get("has_twin") and not vars(event).get("was_replayed")
             sentence = f"{event.get_reason_display()}.{CAME_AGAIN if came_again else ''}"

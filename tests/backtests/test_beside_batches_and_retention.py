@@ -1,10 +1,7 @@
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 
-from audit import seals
-from schedules.history_retention import sweep
 from schedules.reporting import forecast
 from tests.support.batch_provider import make_batch_model
 from tests.support.batches import as_scheduled, carry
@@ -28,19 +25,6 @@ def batching(organization, batch_provider):
     batch_provider.answer = lambda request: Say("Hi")
     batch_provider.script(Say("Hi"))
     return make_batch_model(organization, batch_provider)
-
-
-@pytest.fixture
-def swept_after(organization, clock):
-    def run(time):
-        organization.history_retention = timedelta(days=7)
-        organization.save()
-        clock.advance(time)
-        seals.seal_all()
-        while sweep.remove_old():
-            pass
-
-    return run
 
 
 @pytest.mark.parametrize("was_batched", [True, False])
@@ -88,11 +72,11 @@ def test_old_backtests_and_tries_go_and_then_the_runs_that_they_played(ran, back
     post("workflows/report/rehearse/", {"version": "draft", "stop_after": "a"})
     work()
 
-    swept_after("4d")
+    swept_after("4d", days_kept=7)
     assert Run.objects.count() == 4
     assert api.post("/api/v1/workflows/report/backtests/", {}).json()["code"] == "no_past_runs"
-    swept_after("400d")
-    swept_after("1d")
+    swept_after("400d", days_kept=7)
+    swept_after("1d", days_kept=7)
     tried_drafts.remove_expired()
 
     assert (Run.objects.count(), Backtest.objects.count(), Version.with_drafts.exclude(source="").count()) == (0, 0, 1)
@@ -102,7 +86,7 @@ def test_a_previous_run_that_was_removed_is_not_taken_for_none(ran, backtest, cl
     ran(PLAIN)
     clock.advance("5d")
     ran(PLAIN)
-    swept_after("4d")
+    swept_after("4d", days_kept=7)
 
     [case] = backtest("steps: [{id: a, set: {n: '{{ previous.window.end }}'}}]")["cases"]
 

@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from ledger import reconciliation
 from schedules import tick
@@ -15,11 +17,11 @@ from synapse.accounts.models import Organization, Tenant
 from tests.support.alerts import states, watch
 from tests.support.provider import make_model
 from tests.support.ticking import finish, make_enabled, turn_off
-from tests.support.workflows import approve_all, output, state, work
+from tests.support.workflows import approve_all, state, work
 from workflows import standing
 from workflows.content import store
 from workflows.models import Approval, Blob, Checkpoint, Delivery, Hold, Run, RunPayload
-from workflows.runs import previous_runs, removal
+from workflows.runs import removal
 
 PLAIN = "steps: [{id: a, set: {n: 1}}]"
 MAIL = "deliver: {connection: mail, to: a@example.com, subject: Hi, body: \"{{ 'x' * 5000 }}\"}"
@@ -108,20 +110,6 @@ def test_runs_that_wait_or_have_an_unknown_delivery_stay(clock, actor, publish, 
     assert set(Run.objects.all()) == {waiting, doubted}
 
 
-def test_the_next_run_still_sees_the_one_before_it(clock, publish, start, swept_after):
-    version = publish(PLAIN + '\noutput: "{{ (previous.output or 0) + 1 }}"')
-    for _ in range(2):
-        last = start(version)
-        work()
-
-    swept_after("60d")
-    assert list(Run.objects.all()) == [last]
-    third = start(version)
-    work()
-
-    assert output(third) == 3
-
-
 def test_a_family_larger_than_a_batch_goes(
     clock, organization, other_organization, publish, start, swept_after, monkeypatch
 ):
@@ -141,22 +129,34 @@ def test_a_family_larger_than_a_batch_goes(
     assert Run.objects.count() == 8
 
 
-def test_each_child_of_a_large_family_is_asked_once_whether_it_is_previous(
+def test_each_family_is_asked_once_whether_it_has_something_open(
     clock, organization, publish, start, swept_after, monkeypatch
 ):
     monkeypatch.setattr(removal, "BATCH", 2)
     Tenant.objects.bulk_create(Tenant(organization=organization, key=f"t{number}") for number in range(5))
-    version = publish("fan_out: {}\n" + PLAIN + '\noutput: "{{ previous.output }}"')
-    for _ in range(2):
-        last = start(version)
-        work()
-    asked, like = [], previous_runs.like
-    monkeypatch.setattr(previous_runs, "like", lambda run: asked.append(run.pk) or like(run))
+    version = publish("fan_out: {}\n" + PLAIN)
+    start(version), start(version)
+    work()
+
+    with CaptureQueriesContext(connection) as queries:
+        swept_after("40d")
+
+    assert not Run.objects.exists()
+    assert sum("workflows_endnotice" in each["sql"] for each in queries) == 2
+
+
+def test_a_run_that_stays_keeps_its_content_though_it_has_items_on_offer(clock, publish, swept_after):
+    offering = """{id: new, unseen: {items: "[1]", key: "{{ item }}"}}"""
+    schedule = make_enabled(
+        publish(f"steps: [{offering}, {{id: fail, check: {{that: 'false', message: No}}}}]"), "0 9 * * *"
+    )
+    clock.set("09:00")
+    tick.run()
+    work()
 
     swept_after("40d")
 
-    assert set(Run.objects.values_list("root_id", flat=True)) == {last.pk}
-    assert len(asked) == len(set(asked)) == 6
+    assert Run.objects.values_list("schedule_id", "status", "purged").get() == (schedule.pk, "failed", False)
 
 
 @pytest.fixture

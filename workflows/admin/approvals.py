@@ -163,6 +163,7 @@ class ApprovalAdmin(records.RecordAdmin):
         shown = page.object_list
         page.object_list = _previews(approval, shown, Reader(approval.organization_id))
         standings = standing.of_deliveries(settled.values())
+        left_out_by_approver = _left_out_by_approver(approval)
         words = wording.of_approval(approval) if sees_content else None
         context = {
             "title": str(approval),
@@ -180,7 +181,10 @@ class ApprovalAdmin(records.RecordAdmin):
             "page": page,
             "count": len(all_messages),
             "ticks": ticks.on_page(shown, page.object_list, among=all_messages) if may_leave_out else None,
-            "left_out_by_approver": _left_out_by_approver(approval),
+            "left_out_by_approver": left_out_by_approver,
+            "kept_deliveries": records.deliveries_kept(
+                [each.pk for each in (*settled.values(), *left_out_by_approver)]
+            ),
             "address": previews.labelled(approval.address, approval.connection),
             "attachment_url": self.url_of(approval, "attachment"),
             "why_not": approvals.why_not(actor, approval),

@@ -1,7 +1,7 @@
 """What the pages of runs, approvals and deliveries share: big tables that nobody edits, with one bar of filters."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from typing import Any, ClassVar
 from uuid import UUID
@@ -13,7 +13,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.utils import dateformat, timezone
@@ -26,11 +26,13 @@ from synapse import plugins
 from synapse.accounts.models import Organization, Tenant
 from synapse.accounts.roles import Right
 from synapse.web import framed_mail
+from synapse.web.admin import missing
 from synapse.web.admin.forms import text_box
 from synapse.web.admin.membership import actor_of
 from synapse.web.admin.scoped import ScopedAdmin
 from synapse.web.formats.en.formats import DATETIME_FORMAT
-from workflows.models import Workflow
+from workflows.models import Delivery, Workflow
+from workflows.models.writes import HAS_A_RUN
 from workflows.standing import RecordStanding
 from workflows.writes import labels
 
@@ -173,6 +175,11 @@ class RecordList(ChangeList):
         return {name: values[-1] for name, values in self.get_filters_params().items()}
 
 
+def deliveries_kept(ids: Iterable[UUID | str]) -> set[UUID]:
+    """Which of these still have a page. One that outlives its run, for the sake of its key, has none."""
+    return set(Delivery.objects.filter(HAS_A_RUN, pk__in=ids).values_list("pk", flat=True))
+
+
 class RecordAdmin(ScopedAdmin):
     """A read-only admin whose rows each have a page of their own, `row_page`, in place of a form."""
 
@@ -202,10 +209,11 @@ class RecordAdmin(ScopedAdmin):
             return self.row_page(request, row)
         # A link in a notification may reach a person who is working in another of their organizations.
         theirs = {member.organization_id: member.organization for member in vars(request)["memberships"]}
+        theirs.pop(actor_of(request).organization.pk, None)
         try:
             owner = self.model.objects.filter(organization__in=theirs).values_list("organization").get(pk=object_id)[0]
         except (ObjectDoesNotExist, ValidationError):
-            raise Http404 from None
+            return missing.record_page(request)
         context = self.admin_site.each_context(request) | {"opts": self.opts, "owner": theirs[owner]}
         return render(request, "admin/workflows/records/elsewhere.html", context | {"title": "In another organization"})
 

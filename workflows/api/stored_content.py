@@ -20,6 +20,10 @@ STREAMED_ABOVE = 1_000_000  # Characters. A shorter answer is sent whole, with i
 class ContentViewSet(ReadOnlyViewSet):
     """Holds a few parts in memory at a time, although its answer repeats a message for each recipient."""
 
+    def get_object(self) -> Any:
+        with self.looking_in_history():
+            return super().get_object()
+
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
         response = super().finalize_response(request, response, *args, **kwargs)
         return self._written_out(response) if exact.stored_in(getattr(response, "data", None)) else response

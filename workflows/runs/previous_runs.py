@@ -13,12 +13,27 @@ def candidates() -> QuerySet[Run]:
     return Run.objects.filter(status=Run.Status.COMPLETED, rehearsal=False).exclude(IS_PARENT)
 
 
+def of_the_same_job(run: Run) -> QuerySet[Run]:
+    """The real runs that do the same job for the same people, whatever has become of them."""
+    return Run.objects.filter(rehearsal=False, **_identity(run))
+
+
 def like(run: Run) -> QuerySet[Run]:
     """The candidates that did the same job for the same people. The newest is `previous`."""
-    return candidates().filter(**{name: getattr(run, name) for name in _IDENTITY})
+    return candidates().filter(**_identity(run))
 
 
 def is_read_by(version: Version) -> bool:
     return "previous" in version.source or any(
         name.startswith("previous") for name in templating.references(version.tools)
     )
+
+
+def is_output_read_by(version: Version) -> bool:
+    return "previous.output" in version.source or any(
+        name.startswith("previous.output") for name in templating.references(version.tools)
+    )
+
+
+def _identity(run: Run) -> dict[str, object]:
+    return {name: getattr(run, name) for name in _IDENTITY}

@@ -4,37 +4,34 @@ A delivery whose key a later run could make again outlives its run, emptied, so 
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, OuterRef, Q, TextField, UUIDField, When
+from django.db.models.functions import Cast
+from django.db.models.lookups import In
 
-from ledger.models import Reservation
-from synapse import clock
+from audit import removal as audit_removal
 from synapse.accounts.models import Organization
-from synapse.alerts.models import Alert
 from workflows.content import store
 from workflows.definition import Definition
-from workflows.models import (
-    Approval,
-    BacktestCase,
-    Delivery,
-    EndNotice,
-    HookEvent,
-    Offer,
-    Run,
-    Tool,
-    Upload,
-    Version,
-    Withholding,
-)
-from workflows.runs import previous_runs, retention
+from workflows.models import Approval, Delivery, Offer, Run, Tool, Upload, Version, Withholding
+from workflows.models.writes import HAS_A_RUN
+from workflows.runs import retention, still_needed
 
 BATCH = 500
-PREVIOUS_KEPT_FOR = timedelta(days=400)  # Longer than between the runs of a yearly schedule.
 
 HAS_ITS_RUN = Exists(Run.objects.filter(pk=OuterRef("run_id")))  # For a query of ledger entries.
+
+# For a query of audit events: those that say who decided an approval, or settled a delivery, that is still shown.
+_DECISIONS = ("approval.approved", "approval.rejected", "approval.handed_over", "delivery.sent", "delivery.failed")
+_DECIDED = Cast(
+    Case(When(In(OuterRef("action"), _DECISIONS), then=OuterRef("subject_id")), output_field=TextField()), UUIDField()
+)
+NAMES_A_DECIDER = Q(Exists(Approval.objects.filter(pk=_DECIDED))) | Q(
+    Exists(Delivery.objects.filter(HAS_A_RUN, pk=_DECIDED))
+)
 
 
 class Batch(NamedTuple):
@@ -43,39 +40,38 @@ class Batch(NamedTuple):
     has_more: bool
 
 
+class _Family(NamedTuple):
+    root: Run
+    children: list[Run]  # As many as there is room for in the batch.
+    is_whole: bool
+
+
+Chooser = Callable[[Collection[Run]], Collection[UUID | None]]  # Gives the ids of some of these root runs.
+
+
 def lock_next(
-    organization: Organization,
-    *,
-    before: datetime,
-    after: UUID | None,
-    keep: Callable[[Collection[Run]], Collection[UUID | None]],
+    organization: Organization, *, before: datetime, after: UUID | None, keep: Chooser, never_again: Chooser
 ) -> Batch:
-    """The next runs that ended before that time and can go. `keep` names further root runs that must stay."""
+    """The next runs that ended before that time and can go.
+
+    `keep` names further root runs that must stay, and `never_again` those whose schedule or trigger is deleted.
+    """
     later = Run.objects.filter(Q(pk__gt=after) if after else Q(), organization=organization).order_by("pk")
     page = list(later.values_list("pk", "created_at")[:BATCH])
     if all(created_at >= before for _, created_at in page):
         return Batch([], None, has_more=False)
     ended = Run.objects.filter(pk__in=[pk for pk, _ in page], parent=None, finished_at__lt=before)
     roots = list(ended.select_for_update(skip_locked=True).order_by("pk"))
-    kept = {*keep(roots), *_with_something_open([root.pk for root in roots])}
-    reading = _workflows_that_read_previous(roots)
-    parents = set(Run.objects.filter(parent__in=roots).values_list("parent", flat=True).distinct())
+    families = list(_lock_families(roots))
+    # A family that is partly gone is not asked about again, which would take time in the square of its children.
+    kept = _staying([each.root for each in families if after != _just_before(each.root)], keep, never_again)
     runs: list[Run] = []
-    for root in (each for each in roots if each.pk not in kept):
-        just_before = UUID(int=root.pk.int - 1)
-        is_begun = after == just_before  # Asking again for each batch would take time in the square of its children.
-        if root.workflow_id in reading and not is_begun and _has_next_runs_previous(root):
-            continue
-        children = Run.objects.filter(parent=root).select_for_update().order_by("pk")
-        room = BATCH - len(runs)
-        found = list(children[: room + 1]) if root.pk in parents else []
-        if len(found) > room:
+    for root, children, is_whole in (each for each in families if each.root.pk not in kept):
+        if not is_whole:
             retention.purge([root.pk])  # It can no longer be retried.
-            return Batch(runs + found[:room], just_before, has_more=True)
-        runs += [*found, root]
-        if len(runs) >= BATCH:
-            return Batch(runs, root.pk, has_more=True)
-    return Batch(runs, page[-1][0], has_more=True)
+            return Batch(runs + children, _just_before(root), has_more=True)
+        runs += [*children, root]
+    return Batch(runs, families[-1].root.pk if len(families) < len(roots) else page[-1][0], has_more=True)
 
 
 def remove(runs: Collection[Run]) -> None:
@@ -90,46 +86,48 @@ def remove(runs: Collection[Run]) -> None:
     Upload.objects.filter(delivery__in=staying).delete()
     Delivery.objects.filter(pk__in={each.pk for each in deliveries} - staying).only("pk").delete()
     approvals = Approval.objects.filter(run__in=run_ids)
-    store.release([*approvals.values_list("pk", flat=True), *run_ids])
+    approval_ids = list(approvals.values_list("pk", flat=True))
+    store.release([*approval_ids, *run_ids])
+    audit_removal.forget([*approval_ids, *(each.pk for each in deliveries)])
     approvals.only("pk").delete()
     for are_roots in (False, True):
         Run.objects.filter(pk__in=run_ids, parent__isnull=are_roots).only("pk").delete()
 
 
-def _with_something_open(root_ids: list[UUID]) -> set[UUID]:
-    """The families that a person, a hook, a trigger, a provider, an alert, a backtest or an `unseen` step needs."""
-    family = Run.objects.filter(Q(pk__in=root_ids) | Q(parent__in=root_ids))
-    members = dict(family.values_list("pk", "root_id"))
-    unsettled = ~Q(status__in=[Delivery.Status.SENT, Delivery.Status.FAILED])
-    given_up = Q(given_up_at__isnull=False, left_out=False)  # Only its page can allow it to be sent after all.
-    offering = list(Offer.objects.filter(run__in=family).values_list("run", flat=True))
-    retention.purge(offering)  # The watchdog then settles its offers, and the next sweep removes it.
-    open_ones = [
-        *offering,
-        *Alert.objects.filter(status=Alert.Status.OPEN, run_id__in=family).values_list("run_id", flat=True),
-        *BacktestCase.objects.filter(past__in=family).values_list("past", flat=True),
-        *family.filter(finished_at=None).values_list("pk", flat=True),
-        *Delivery.objects.filter(unsettled | given_up, run__in=family).values_list("run", flat=True),
-        *(
-            run_id
-            for model in (EndNotice, HookEvent, Reservation)
-            for run_id in model.objects.filter(run_id__in=family).values_list("run_id", flat=True)
-        ),
-    ]
-    return {members[run_id] for run_id in open_ones if run_id}
+def _lock_families(roots: Collection[Run]) -> Iterator[_Family]:
+    """The first of these families, up to a batch of runs. Only the last may be cut short."""
+    has_children = Exists(Run.objects.filter(parent=OuterRef("pk")))
+    parents = set(Run.objects.filter(has_children, pk__in=[root.pk for root in roots]).values_list("pk", flat=True))
+    room = BATCH
+    for root in roots:
+        found = list(root.children.select_for_update().order_by("pk")[: room + 1]) if root.pk in parents else []
+        yield _Family(root, found[:room], is_whole=len(found) <= room)
+        if (room := room - len(found) - 1) <= 0:
+            return
 
 
-def _workflows_that_read_previous(roots: Collection[Run]) -> set[int]:
-    versions = Version.objects.filter(workflow__in={root.workflow_id for root in roots})
-    return {each.workflow_id for each in versions.only("workflow", "source", "tools") if previous_runs.is_read_by(each)}
+def _just_before(root: Run) -> UUID:
+    """Where a sweep stands while it is in the middle of this family."""
+    return UUID(int=root.pk.int - 1)
 
 
-def _has_next_runs_previous(root: Run) -> bool:
-    """Whether the next run would see a run of this family as `previous`. It takes a query for each of them."""
-    if not root.finished_at or root.finished_at <= clock.now() - PREVIOUS_KEPT_FOR:
-        return False
-    family = previous_runs.candidates().filter(Q(pk=root.pk) | Q(parent=root))
-    return any(not previous_runs.like(run).filter(pk__gt=run.pk).exists() for run in family)
+def _staying(roots: list[Run], keep: Chooser, never_again: Chooser) -> set[UUID | None]:
+    if not roots:
+        return set()
+    kept = {*keep(roots), *still_needed.with_something_open([root.pk for root in roots])}
+    kept |= _end_offers([root.pk for root in roots if root.pk not in kept])
+    passed_over = {*kept, *never_again(roots)}
+    return kept | still_needed.as_previous([root for root in roots if root.pk not in passed_over])
+
+
+def _end_offers(root_ids: Collection[UUID]) -> set[UUID]:
+    """Return the families that have `unseen` items on offer, which a later sweep removes.
+
+    A failed run holds its items for as long as it can be retried. So it is purged, and the watchdog then settles them.
+    """
+    offering = still_needed.families_of(root_ids).filter(pk__in=Offer.objects.values("run"))
+    retention.purge(list(offering.exclude(status=Run.Status.COMPLETED).values_list("pk", flat=True)))
+    return set(offering.values_list("root_id", flat=True))
 
 
 def _may_come_again(runs: Collection[Run], deliveries: Iterable[Delivery]) -> Iterator[UUID]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from audit.models import Event
+from audit import looking_back
 from synapse.accounts import actors
 
 
@@ -17,8 +17,7 @@ class Decider(NamedTuple):
 
 def of(ids: Collection[UUID], *, actions: Collection[str]) -> dict[UUID, Decider]:
     """For each row, the person or API key behind the latest of these actions. One that Synapse took is left out."""
-    events = Event.objects.filter(subject_id__in=[str(pk) for pk in ids], action__in=actions).order_by("pk")
-    latest = {UUID(pk): (actor, at) for pk, actor, at in events.values_list("subject_id", "actor", "at")}
+    latest = {UUID(pk): (actor, at) for pk, actor, at in looking_back.actors_of(ids, actions)}
     theirs = {pk: (actor, at) for pk, (actor, at) in latest.items() if not actor.startswith("system:")}
     names = actors.names(actor for actor, _ in theirs.values())
     return {pk: Decider(names[actor], actor.startswith("key:"), at) for pk, (actor, at) in theirs.items()}

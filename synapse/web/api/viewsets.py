@@ -1,11 +1,15 @@
 """Base classes for API views, which see only the caller's organization."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Model, QuerySet
+from django.http import Http404
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.exceptions import NotFound
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +18,7 @@ from synapse.accounts import changes
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
 from synapse.database import calling_out
+from synapse.web import removed_records
 from synapse.web.api import idempotency, preconditions
 
 
@@ -33,6 +38,14 @@ class ScopedViewSet(viewsets.GenericViewSet):
 
     def required_right(self) -> Right:
         return self.right or (self.read_right if self.request.method in SAFE_METHODS else self.write_right)
+
+    @contextmanager
+    def looking_in_history(self) -> Iterator[None]:
+        """Around the search for a row that `history_retention` removes, so that a 404 says so."""
+        try:
+            yield
+        except Http404:
+            raise NotFound(removed_records.explanation(self.actor.organization)) from None
 
     def get_queryset(self) -> QuerySet:
         if getattr(self, "swagger_fake_view", False):  # The schema is made with no caller.

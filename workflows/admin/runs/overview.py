@@ -53,7 +53,12 @@ def _trigger(run: Run) -> dict[str, Any] | None:
     if trigger is None:
         return {"key": run.triggered_by.removeprefix("trigger:")}
     event = trigger.events.filter(run_id=run.parent_id or run.pk).values("pk", "after_run_id").first()
-    return {"name": trigger.name, "event": event}
+    followed = event and event["after_run_id"]
+    return {
+        "name": trigger.name,
+        "event": event,
+        "is_followed_kept": followed and Run.objects.filter(pk=followed).exists(),
+    }
 
 
 def _about(actor: Actor, run: Run, page: str | None, under: str) -> dict[str, Any]:
@@ -79,9 +84,11 @@ def _about(actor: Actor, run: Run, page: str | None, under: str) -> dict[str, An
     draft = run.version.source if run.version.is_draft and not run.purged else None
     gave_up = run.checkpoints.filter(marks.holding('"given_up":["')).order_by("pk").values_list("details", flat=True)
     about |= _steps(run, under, page) | (rehearsed(run, run.checkpoints.all()) if run.rehearsal else {})
+    given_up = [pk for details in gave_up for pk in details.get("given_up", ())]
     return about | {
         "data": data({**given, "Result": payload.output, "The draft that it played": draft}),
-        "given_up": [pk for details in gave_up for pk in details.get("given_up", ())],
+        "given_up": given_up,
+        "first_given_up": next((pk for pk in _if_kept(given_up[:LISTED]) if pk), None),
         "failed_calls": tool_calls.count_told_to_the_model(run),
         "can_be_a_test": recording.can_be_written(run),
         "file_count": files.labels(run).count(),
@@ -97,7 +104,14 @@ def of_step(run: Run, name: str) -> dict[str, Any] | None:
         return None
     has_more = len(rows) > ROWS_A_PAGE or own_parts > parts.FIRST_SHOWN
     about = {"entry": entry, "data": step_data(entry) if entry else [], "zone": zone}
+    about["deliveries"] = _if_kept(entry.details.get("deliveries", [])[:LISTED]) if entry else []
     return about | {"rows": rows[:ROWS_A_PAGE], "more_under": name if has_more else ""}
+
+
+def _if_kept(delivery_ids: list[str]) -> list[str | None]:
+    """These ids, with None for each whose record has been removed."""
+    kept = {str(pk) for pk in records.deliveries_kept(delivery_ids)}
+    return [pk if pk in kept else None for pk in delivery_ids]
 
 
 def _zone_of(run: Run) -> ZoneInfo:

@@ -1,3 +1,5 @@
+"""Let `history_retention` remove what is old: `swept_after("40d")`."""
+
 from datetime import timedelta
 
 import pytest
@@ -11,8 +13,8 @@ from workflows.seen import settling
 def swept_after(organization, clock):
     """Keep 30 days of history, let this much time pass, and do the watchdog's chores."""
 
-    def run(time):
-        organization.history_retention = timedelta(days=30)
+    def run(time, *, days_kept=30):
+        organization.history_retention = timedelta(days=days_kept)
         organization.save()
         clock.advance(time)
         seals.seal_all()
