@@ -26,7 +26,7 @@ LOCK = "SELECT pg_advisory_xact_lock(hashtextextended('ledger', %(organization_i
 
 # Sent in one message with LOCK, so the lock is never held while a Python thread waits for its turn. As a later
 # statement it sees every earlier reservation. Its one snapshot sees a request as held or as spent, never as neither,
-# so settling needs no lock.
+# so settling needs no lock. The braces take a `Condition`.
 _RESERVE = """
 WITH budget AS (
     SELECT b.id, b.key, b.scope, b.period, b.limit_usd, b.limit_tokens, mine.value AS subject_id,
@@ -76,16 +76,18 @@ WITH budget AS (
     WHERE %(backtest_ceiling)s::numeric IS NOT NULL
 ), shortfall AS (
     SELECT * FROM room WHERE needed > 0 AND needed > allowed - spent - held
+), asker AS (
+    SELECT {} AS is_wanted
 ), reserved AS (
     INSERT INTO ledger_reservation (
         id, organization_id, run_id, root_id, scopes, day, model, prices, at, input_tokens, output_tokens, nano_usd,
         expires_at
     )
-    SELECT %(id)s, %(organization_id)s, %(run_id)s, %(root_id)s, %(scopes)s, %(day)s, %(model)s, %(prices)s, %(at)s,
+    SELECT %(new_id)s, %(organization_id)s, %(run_id)s, %(root_id)s, %(scopes)s, %(day)s, %(model)s, %(prices)s, %(at)s,
         %(input_tokens)s, %(output_tokens)s, %(nano_usd)s, clock_timestamp() + make_interval(secs => %(seconds)s)
-    WHERE NOT EXISTS (SELECT FROM shortfall)
+    FROM asker WHERE is_wanted AND NOT EXISTS (SELECT FROM shortfall)
 )
-SELECT * FROM shortfall ORDER BY id NULLS LAST, unit DESC
+SELECT is_wanted, shortfall.* FROM asker LEFT JOIN shortfall ON true ORDER BY id NULLS LAST, unit DESC
 """
 
 
@@ -100,6 +102,20 @@ class Spender:
     ceiling_usd: Decimal
     # For a backtest's case, the ceiling of all the runs under its root. Its denials leave no `Refusal` to alert about.
     backtest_ceiling_usd: Decimal | None = None
+
+
+class Condition(NamedTuple):
+    """SQL that must be true for a reservation to be made. It spares the caller a query of its own."""
+
+    sql: str  # A constant.
+    params: Mapping[str, Any]
+
+
+ALWAYS = Condition("true", {})
+
+
+class NotWanted(Exception):
+    """The caller's `Condition` was false, so nothing was reserved or denied."""
 
 
 class Denied(Exception):
@@ -147,7 +163,9 @@ class _Shortfall(NamedTuple):
         return pricing.spell(pricing.to_usd(amount)) if self.unit == "usd" else f"{int(amount):,} tokens"
 
 
-def reserve(spender: Spender, *, model: str, prices: Prices, at_most: Usage, seconds: float) -> Reservation:
+def reserve(
+    spender: Spender, *, model: str, prices: Prices, at_most: Usage, seconds: float, only_if: Condition = ALWAYS
+) -> Reservation:
     """Hold `at_most` for a request that ends within `seconds`, under every budget and the run's ceiling."""
     now = clock.now()
     subjects = {**spender.subjects, Scope.ORGANIZATION: spender.organization.pk}
@@ -170,7 +188,7 @@ def reserve(spender: Spender, *, model: str, prices: Prices, at_most: Usage, sec
         "ceiling": pricing.to_nano(spender.ceiling_usd),
         "backtest_ceiling": None if of_backtest is None else pricing.to_nano(of_backtest),
     }
-    shortfalls = _insert_if_it_fits(spender.organization, fields | ceilings, seconds=seconds)
+    shortfalls = _insert_if_it_fits(spender.organization, fields | ceilings, only_if, seconds=seconds)
     if final := [each for each in shortfalls if each.is_final]:
         size = {"nano_usd": fields["nano_usd"], "tokens": at_most.tokens}
         refusals = {  # One for a budget that is short of both dollars and tokens.
@@ -202,15 +220,21 @@ def lock_by_id(organization_id: int) -> None:
         cursor.execute(LOCK, {"organization_id": organization_id})
 
 
-def _insert_if_it_fits(organization: Organization, fields: dict[str, Any], *, seconds: float) -> list[_Shortfall]:
+def _insert_if_it_fits(
+    organization: Organization, fields: dict[str, Any], only_if: Condition, *, seconds: float
+) -> list[_Shortfall]:
     parameters = fields | {
+        "new_id": fields["id"],
         "scopes": json.dumps(fields["scopes"]),
         "prices": json.dumps(fields["prices"]),
         **_spans(organization.timezone, fields["day"]),
         "seconds": seconds + GRACE_SECONDS,
+        **only_if.params,
     }
-    _, shortfalls = prepared.run(LOCK, _RESERVE, params=parameters)
-    return [_Shortfall(*row) for row in shortfalls]
+    _, rows = prepared.run(LOCK, _RESERVE.format(only_if.sql), params=parameters)
+    if not rows[0][0]:
+        raise NotWanted
+    return [_Shortfall(*shortfall) for _, *shortfall in rows if any(shortfall)]
 
 
 @functools.lru_cache(maxsize=64)

@@ -3,7 +3,8 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from functools import cache
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from django.conf import settings
 
@@ -83,8 +84,13 @@ def _is_an_address(host: str) -> bool:
     return True
 
 
+@cache
+def _network(text: str) -> IPv4Network | IPv6Network:
+    return ip_network(text, strict=False)
+
+
 def _allowed(address: IPv4Address | IPv6Address) -> bool:
-    if any(address in ip_network(network, strict=False) for network in settings.SYNAPSE_PRIVATE_NETWORKS):
+    if any(address in _network(network) for network in settings.SYNAPSE_PRIVATE_NETWORKS):
         return True
     if isinstance(address, IPv6Address):
         if address in _NAT64:

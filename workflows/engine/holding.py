@@ -78,7 +78,7 @@ class Claim:
 
         Only a run that has made progress gives way, so none is sent round the queue for nothing.
         """
-        self._hand_back_if_asked()
+        self.hand_back_if_asked()
         if self.has_progressed and self.should_give_way and (self._is_giving_way or self.should_give_way(self)):
             self._is_giving_way = True
             raise GiveWay
@@ -86,9 +86,10 @@ class Claim:
     def confirm(self) -> None:
         """Go on only if this worker still holds the run, can store an answer, and has not been asked to stop."""
         self._pass(*prepared.run(self._fence(lock_root=False), params=self._params()))
-        self._hand_back_if_asked()
+        self.hand_back_if_asked()
 
-    def _hand_back_if_asked(self) -> None:
+    def hand_back_if_asked(self) -> None:
+        """Raise HandBack if the run is known to have to stop. It does not ask the database."""
         if self.leaving or self.stop_requested or space.is_full():
             raise HandBack
 
@@ -134,7 +135,7 @@ class Claim:
         held, rows = prepared.run(self._fence(lock_root=True), statement, params={**self._params(), **params})
         self._pass(held)
         if not rows:
-            self._hand_back_if_asked()
+            self.hand_back_if_asked()
         return rows
 
     def _fence(self, *, lock_root: bool) -> str:

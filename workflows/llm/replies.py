@@ -25,8 +25,7 @@ def reply_of(
     response: messages.ModelResponse, body: dict[str, Any] | None = None, request: Request | None = None
 ) -> Reply:
     calls = [ToolCall(call.tool_call_id, call.tool_name, _arguments(call)) for call in response.tool_calls]
-    [original] = messages.ModelMessagesTypeAdapter.dump_python([response], mode="json", exclude_none=True)
-    original.pop("usage", None)
+    original = _whole(response) if request is None or request.tools else None  # Only an agent sends a reply back.
     text = _final_text(response)
     if body and (choices := body.get("choices")):
         at_limit = request is not None and chat_completions.usage_of(body).output_tokens >= request.max_tokens
@@ -49,6 +48,12 @@ def usage_of(response: messages.ModelResponse, body: dict[str, Any] | None = Non
     counts = (used.input_tokens, written, used.cache_read_tokens, used.cache_write_tokens)
     credible = used.input_tokens > 0 and all(0 <= count <= MOST_CREDIBLE_TOKENS for count in counts)
     return Usage(*counts) if credible else None
+
+
+def _whole(response: messages.ModelResponse) -> dict[str, Any]:
+    [whole] = messages.ModelMessagesTypeAdapter.dump_python([response], mode="json", exclude_none=True)
+    whole.pop("usage", None)
+    return whole
 
 
 def _asked(request: Request) -> str:

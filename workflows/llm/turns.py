@@ -21,8 +21,8 @@ from synapse.outbound import Endpoint, OutboundError
 from synapse.outbound.deadline import Deadline
 from workflows.connections.model import sign_in
 from workflows.engine.execution import Execution
-from workflows.engine.holding import Claim
-from workflows.engine.interruptions import StepFailed, Suspend
+from workflows.engine.holding import MAY_GO_ON, Claim
+from workflows.engine.interruptions import HandBack, StepFailed, Suspend
 from workflows.llm import answers, caching, corrections, fallback, list_prices, request_spans
 from workflows.llm.features import Features
 from workflows.llm.messages import Prompt, Reply, Request
@@ -196,7 +196,7 @@ def reserve(
 ) -> Reservation:
     """Reserve the most that a request can cost. Raises StepFailed if it is denied, and Suspend if a budget is busy."""
     run, user, tenant = execution.run, execution.end_user, execution.tenant
-    execution.claim.confirm()  # A worker that has lost the run, or been told to stop it, spends nothing more.
+    execution.claim.hand_back_if_asked()
     _charge_abandoned(execution.claim)
     subjects = {
         Scope.COST_CENTER: user and user.cost_center_id,
@@ -210,10 +210,15 @@ def reserve(
     if run.is_of_a_backtest:
         of_all_cases = Backtest.objects.values_list("max_cost_usd", flat=True).get(pk=run.root_id)
         spender = replace(spender, subjects={Scope.WORKFLOW: run.workflow_id}, backtest_ceiling_usd=of_all_cases)
+    # A worker that has lost the run, or been told to stop it, spends nothing more.
+    may_go_on = reservations.Condition(MAY_GO_ON, {"id": run.pk, "attempt": run.attempt})
     try:
         return reservations.reserve(
-            spender, model=model.key, prices=prices, at_most=at_most, seconds=_timeout(execution)
+            spender, model=model.key, prices=prices, at_most=at_most, seconds=_timeout(execution), only_if=may_go_on
         )
+    except reservations.NotWanted:
+        execution.claim.confirm()  # Which raises for the reason that it finds.
+        raise HandBack from None
     except reservations.Denied as denial:
         if denial.budget:
             raise StepFailed(denial.message, code="budget_denied", outcome=Run.Outcome.BUDGET_DENIED) from None
@@ -229,6 +234,7 @@ def _charge_abandoned(claim: Claim) -> None:
     """Once, before this claim's first reservation: after that, an open one may be another thread's."""
     with claim.lock:
         if claim.run.attempt > 1 and not claim.has_charged_abandoned:
+            claim.confirm()
             entries.charge_abandoned(claim.run.pk)
             claim.has_charged_abandoned = True
 

@@ -158,7 +158,8 @@ class Dispatcher:
                     self._gathered.append((claim, gathered[0]))
                 else:
                     self._places.release(claim)
-                self.wake()
+                    self._intake.wake_after_a_run()
+                self._woken.set()
 
     def _finish_gathered(self) -> None:
         """One statement and one commit for all the runs that reached their end since the last look."""
@@ -171,7 +172,7 @@ class Dispatcher:
             left_over = list(done)
         for claim in done.keys() - left_over:
             self._places.release(claim)
-        self._intake.wake()
+        self._intake.wake_after_a_run()
         for claim in left_over:
             self._submit(partial(self._work, claim, done[claim]))
 

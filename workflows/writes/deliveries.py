@@ -3,6 +3,7 @@
 This module decides each change, and `transitions.deliveries` stores it. `runs.end` closes what an ending run left open.
 """
 
+from copy import copy
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -93,7 +94,10 @@ def _begin_if_plain(claim: Claim, connection: Connection, key: str) -> Delivery 
     return Delivery.from_db(DEFAULT_DB_ALIAS, _BEGUN, begun[0]) if begun else None
 
 
-_BEGUN = ("organization_id", "id", "key", "run_id", "status", "sends", "failures", "doubted_since")  # In its order.
+_BEGUN = (  # In the model's order.
+    *("organization_id", "id", "key", "run_id", "step", "status", "sends", "failures", "doubted_since"),
+    *("given_up_at", "left_out"),
+)
 # `IS NOT DISTINCT FROM` and `|| ''` keep the planner on the key's index.
 _BEGIN = moving(
     Status.SENDING,
@@ -112,18 +116,22 @@ _BEGIN = moving(
 )
 
 
-def record_sent(sending: Sending, result: Any) -> None:
-    """Mark a delivery as sent. It needs no lease: a worker that has lost its own still knows best what it sent."""
+def record_sent(sending: Sending, result: Any) -> Delivery:
+    """Mark a delivery as sent, and return it. That needs no lease: a worker that lost its own knows what it sent."""
     params = {"id": sending.delivery.run_id, "delivery": sending.delivery.pk, "by": WORKER, "now": clock.now()}
-    params["result"] = None if result is None else exact.dumps(result)
-    _, recorded = prepared.run(runs.LOCK, _SENT_WHILE_RUNNING, params=params)
+    stored = None if result is None else exact.dumps(result)
+    _, recorded = prepared.run(runs.LOCK, _SENT_WHILE_RUNNING, params=params | {"result": stored})
     if recorded:
-        return
+        delivery = copy(sending.delivery)
+        delivery.status, delivery.given_up_at = Status.SENT, None
+        delivery.result = exact.loads(stored or "null")  # As a later turn would read it.
+        return delivery
     with transaction.atomic():
         delivery = _lock(sending.delivery)
         if delivery.status != Status.SENT:
             move(delivery, Status.SENT, by=WORKER, result=result, sent_at=clock.now(), given_up_at=None, error="")
             runs.wake(delivery.run_id, Run.Wait.DELIVERY, now=clock.now())
+        return Delivery.objects.defer("content").get(pk=delivery.pk)
 
 
 # A run that is running need not be woken.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from synapse import clock
 from synapse.outbound import OutboundError, kinds, reuse
@@ -27,6 +27,11 @@ Status = Delivery.Status
 _THROTTLED_FOR_GOOD = "throttled_for_good"  # In a checkpoint's details.
 
 
+class Tried(NamedTuple):
+    sent: list[Delivery]
+    retry_times: list[datetime]  # One for each delivery that is to be tried again.
+
+
 def send_all(
     execution: Execution,
     checkpoint: Checkpoint,
@@ -36,8 +41,8 @@ def send_all(
     *,
     at_once: int = 1,
     are_new: bool = False,
-) -> list[datetime]:
-    """Send each write whose delivery's state allows it. Return when to try again, for each that should be.
+) -> Tried:
+    """Send each write whose delivery's state allows it.
 
     Raises Suspend where the rest would only be turned away too.
     """
@@ -45,14 +50,19 @@ def send_all(
     at_once = min(at_once, connection.max_concurrent_calls or at_once)
     try:
         attempt = partial(_attempt, work, connection, send=send, is_new=are_new)
-        times = sharing.among_threads(execution, attempt, writes, most=at_once)
-        return [at for at in times if at]
+        results = sharing.among_threads(execution, attempt, writes, most=at_once)
     except WaitedInVain as failure:
         raise StepFailed(failure.message, code="delivery_failed") from failure
+    return Tried(
+        sent=[each for each in results if isinstance(each, Delivery)],
+        retry_times=[each for each in results if isinstance(each, datetime)],
+    )
 
 
-def _attempt(work: Attempts, connection: Connection, write: "Write", send: "Send", is_new: bool) -> datetime | None:
-    """Send if the delivery's state allows it. Return when to try again, if it should be."""
+def _attempt(
+    work: Attempts, connection: Connection, write: "Write", send: "Send", is_new: bool
+) -> Delivery | datetime | None:
+    """Send if the delivery's state allows it. Return the delivery if it went, or when to try again if it should be."""
     execution, sending, failures = work.execution, None, 0
     execution.check_wall_clock()
     if not is_new:
@@ -82,13 +92,13 @@ def _attempt(work: Attempts, connection: Connection, write: "Write", send: "Send
             # It takes no open connection. A tool may write by GET, which is repeated if such a one turns out dead.
             with kinds.guarded(call.endpoint, maybe_accepted=True), reuse.owned_by(None):
                 result = send(call.endpoint, write, deadline.seconds_left)
-            execution.claim.keep(partial(deliveries.record_sent, sending, result), is_progress=True)
+            sent = execution.claim.keep(partial(deliveries.record_sent, sending, result), is_progress=True)
     except OutboundError as error:
         if sending is None:
             raise
         return _after_failure(work, connection, sending, error)
     work.start_afresh()
-    return None
+    return sent
 
 
 def _to_spread(work: Attempts, connection: Connection, failures: int) -> int:

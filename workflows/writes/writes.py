@@ -98,14 +98,18 @@ def make(
     clashing = twins.clashing(execution.run, checkpoint.name, writes)
     if clashing and not handles_items(step):
         raise twins.failure()
-    settled = {key for (key,) in _SENT_OR_GIVEN_UP.all(keys=all_keys)}
+    must_ask = bool(step.approval) or not waived
+    # `prepare` passes over these too. Looking first keeps them out of an approval, and spares preparing them again.
+    is_worth_a_look = must_ask or step.key is not None or execution.run.attempt > 1
+    settled = {key for (key,) in _SENT_OR_GIVEN_UP.all(keys=all_keys)} if is_worth_a_look else set()
     not_to_send = settled | clashing
+    known: dict[str, Delivery] = {}
     unsent = list({write.key: write for write in writes if write.key not in not_to_send}.values())
     if not unsent:
         approvals.withdraw(execution, checkpoint)
     else:
         approval, keys = None, [write.key for write in unsent]
-        if step.approval or not waived or approvals.is_awaited(execution, checkpoint):
+        if must_ask or approvals.is_awaited(execution, checkpoint):
             content = [{"to": write.to, "content": write.content} for write in unsent]
             approval = approvals.require(
                 execution, checkpoint, content, terms=step.approval, connection=connection, delivery_keys=keys
@@ -124,9 +128,11 @@ def make(
         due = {key for _, key, is_due in found if is_due}
         are_new = execution.run.attempt == 1 or len(new) == len(unsent)
         to_try = (write for write in unsent if write.key in due)
-        _send(execution, step, checkpoint, connection, to_try, send, are_new=are_new)
+        known = {row.key: row for row in _send(execution, step, checkpoint, connection, to_try, send, are_new=are_new)}
         resuming.forget(checkpoint)
-    return _outcome(execution.run, step, checkpoint, writes, _WITH_KEYS.all(keys=all_keys))
+    if others := [key for key in all_keys if key not in known]:
+        known |= {row.key: row for row in _WITH_KEYS.all(keys=others)}
+    return _outcome(execution.run, step, checkpoint, writes, list(known.values()))
 
 
 def handles_items(step: Step) -> bool:
@@ -208,26 +214,26 @@ def _send(
     send: Send,
     *,
     are_new: bool = False,
-) -> None:
-    """Try each (key, to, packed content), reading one at a time. Raises Suspend if any is to be tried again.
+) -> list[Delivery]:
+    """Try each (key, to, packed content), reading one at a time, and return those that were sent.
 
-    `are_new` says that they are all that the step has to send, and that no earlier turn has tried one.
+    Raises Suspend if any is to be tried again. `are_new` says that they are all that the step has to send, and that
+    no earlier turn has tried one.
     """
     reader = Reader(execution.run.organization_id)
     writes = (Write(key, to, reader.whole(content)) for key, to, content in packed)
     try:
         at_once = step.max_concurrent if step.writes else 1
-        retry_times = sending.send_all(
-            execution, checkpoint, connection, writes, send, at_once=at_once, are_new=are_new
-        )
+        tried = sending.send_all(execution, checkpoint, connection, writes, send, at_once=at_once, are_new=are_new)
     except (StepFailed, OutboundError) as error:
         # None of the rest can be sent, as after an outage that outlasts `retry_for`. Each fails its own item.
         is_final = error.code == "delivery_failed" if isinstance(error, StepFailed) else not error.transient
         cause = {"why": error.message, "code": error.code}
         if is_final and handles_items(step) and leftovers.close(execution, checkpoint.name, **cause):
-            return
+            return []
         raise
-    resuming.wait_for_the_next(execution, checkpoint, retry_times, are_all=are_new)
+    resuming.wait_for_the_next(execution, checkpoint, tried.retry_times, are_all=are_new)
+    return tried.sent
 
 
 def _note_withheld(run: Run, checkpoint: Checkpoint, rows: list[Delivery]) -> None:
