@@ -42,7 +42,7 @@ def finish(
                 [(held.run, held.worked_seconds, Completion(outcome, output, code, last_step, evidence))]
             )
             if held.run.parent_id:
-                runs.make_way([held.run], now=clock.now())
+                runs.make_way([held.run], now=clock.now(), by_their_worker=True)
         else:
             runs.end(held.still_held(), outcome, by=WORKER, now=clock.now(), error=error, code=code)
     logger.info("A run ended: %s.", code or outcome)
@@ -55,7 +55,8 @@ def finish_together(done: Mapping[Claim, Completion]) -> list[Claim]:
             busy = set(roots).difference(row[0] for row in locked)
             free = [held for held in done if held.run.root_id not in busy]
             completed = completions.record((held.run, held.worked_seconds, done[held]) for held in free)
-            runs.make_way([held.run for held in free if held.run.pk in completed], now=clock.now())
+            ended = [held.run for held in free if held.run.pk in completed]
+            runs.make_way(ended, now=clock.now(), by_their_worker=True)
     else:
         completed = completions.record((held.run, held.worked_seconds, each) for held, each in done.items())
     for held, completion in done.items():
@@ -83,13 +84,13 @@ def suspend(held: Claim, wait: Suspend) -> None:
         else:
             release(held.still_held(), Run.Status.QUEUED, clock.now())
         if held.run.parent_id:
-            runs.advance_children(held.run.parent_id, now=clock.now())
+            runs.advance_children(held.run.parent_id, now=clock.now(), free_threads=1)
 
 
 def take_turn(held: Claim) -> bool:
     """Whether a fan-out's child may work now, within its parent's limit. If not, it is put back in line.
 
-    A first attempt already has a place. A child that an approval or a timer has woken may find them all taken.
+    A first attempt already has a place. A child that a timer has woken may find them all taken.
     """
     assert held.run.parent_id
     return held.run.attempt == 1 or not held.write(_BACK_IN_LINE, {"parent": held.run.parent_id})

@@ -15,9 +15,11 @@ logger = logging.getLogger(__name__)
 CHANNEL = "synapse_wake"
 MOST_PER_BATCH = 4
 PATIENCE_SECONDS = 0.2
+OFFER_SECONDS = 0.25
 REST_SECONDS = 10  # After a failure, so that a hung Redis delays one batch and not each.
 
 _resting_until = 0.0
+_next_offer_at = 0.0
 
 
 def send_after_commit(runs: int = 1) -> None:
@@ -26,6 +28,14 @@ def send_after_commit(runs: int = 1) -> None:
         transaction.on_commit(_notify)
     if settings.REDIS_URL:
         transaction.on_commit(partial(_send, min(runs, MOST_PER_BATCH)))
+
+
+def offer_after_commit() -> None:
+    """For runs that this worker will claim itself. Others hear of them now and then, so that idle ones get a share."""
+    global _next_offer_at
+    if time.monotonic() >= _next_offer_at:
+        _next_offer_at = time.monotonic() + OFFER_SECONDS
+        send_after_commit()
 
 
 def _notify() -> None:

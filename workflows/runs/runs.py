@@ -3,7 +3,7 @@
 A run's root is its parent, or itself if it has none. Whoever decides something about a run locks the root first.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
@@ -145,7 +145,7 @@ def end(runs: QuerySet[Run], outcome: Run.Outcome, *, by: str, now: datetime, er
     make_way(ending, now=now)
 
 
-def make_way(ended: Collection[Run], *, now: datetime) -> None:
+def make_way(ended: Collection[Run], *, now: datetime, by_their_worker: bool = False) -> None:
     """Wake what waited for these children to end: held-back siblings, their parent, and the same tenant's next run.
 
     The caller holds the root's lock.
@@ -154,8 +154,8 @@ def make_way(ended: Collection[Run], *, now: datetime) -> None:
         schedule_ids, tenant_ids = {run.schedule_id for run in scheduled}, {run.tenant_id for run in scheduled}
         with connection.cursor() as cursor:
             cursor.execute(_WAKE_SUCCESSORS, [now, list(schedule_ids), list(tenant_ids)])
-    for parent_id in {run.parent_id for run in ended if run.parent_id}:
-        advance_children(parent_id, now=now)
+    for parent_id, count in Counter(run.parent_id for run in ended if run.parent_id).items():
+        advance_children(parent_id, now=now, free_threads=count if by_their_worker else 0)
 
 
 # Wakes the runs that wait for the same tenant's earlier run. They have other roots, so a locked one is skipped: it
@@ -170,16 +170,18 @@ UPDATE workflows_run SET runnable_at = %s WHERE id = ANY (ARRAY(
 """
 
 
-def advance_children(parent_id: UUID, *, now: datetime) -> None:
+def advance_children(parent_id: UUID, *, now: datetime, free_threads: int = 0) -> None:
     """Release held-back children into the free places, or wake the parent once all have ended.
 
-    The caller holds the root's lock.
+    The caller holds the root's lock. A worker passes the `free_threads` for which it is about to claim runs itself.
     """
     with connection.cursor() as cursor:
         cursor.execute(_ADVANCE, {"parent": parent_id, "now": now})
         released, all_ended = cursor.fetchone()
-    if released:
+    if released > free_threads:
         hints.send_after_commit(released)
+    elif released:
+        hints.offer_after_commit()
     elif all_ended:
         wake(parent_id, Run.Wait.CHILDREN, now=now)
 
@@ -216,6 +218,18 @@ def wake_all(run_ids: Collection[UUID], waiting_for: Run.Wait, *, now: datetime)
     """As `wake`, for many runs at once."""
     # A parallel loop that waits for both a delivery and an approval shows the delivery.
     also = [Run.Wait.DELIVERY] if waiting_for == Run.Wait.APPROVAL else []
-    waiting = Run.objects.filter(pk__in=run_ids, status=Run.Status.WAITING, waiting_for__in=[waiting_for, *also])
-    if woken := waiting.update(status=Run.Status.QUEUED, waiting_for="", runnable_at=now):
-        hints.send_after_commit(woken)
+    with connection.cursor() as cursor:
+        cursor.execute(_WAKE, [now, ids.array(run_ids), [waiting_for, *also]])
+        by_parent = Counter(parent_id for (parent_id,) in cursor.fetchall())
+    if without_a_parent := by_parent.pop(None, 0):
+        hints.send_after_commit(without_a_parent)
+    for parent_id in by_parent:
+        advance_children(parent_id, now=now)
+
+
+# A child goes back in line. Otherwise workers would claim all those of one decision, only to put most of them back.
+_WAKE = """
+UPDATE workflows_run SET status = 'queued', waiting_for = '', runnable_at = CASE WHEN parent_id IS NULL THEN %s END
+WHERE id = ANY (%s::uuid[]) AND status = 'waiting' AND waiting_for = ANY (%s::text[])
+RETURNING parent_id
+"""
