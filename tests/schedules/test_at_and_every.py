@@ -14,6 +14,7 @@ from schedules.models import Calendar, Preflight, Schedule
 from schedules.on_request import backfills
 from schedules.reporting import explain, forecast
 from schedules.tick import claims, plans
+from schedules.timetables.timetable import Timetable
 from synapse.accounts.models import Tenant
 from synapse.errors import Conflict
 from tests.support.alerts import open_alerts, watch
@@ -265,3 +266,12 @@ def test_and_so_it_does_when_an_edit_makes_it_an_interval(actor, create, clock, 
     tick_at("08:02")
 
     assert (schedule.starts_at, ran(schedule)) == (january(4, 8, 1), ["08:01"])
+
+
+def test_a_start_in_the_second_pass_of_a_repeated_hour_is_the_first_time():
+    start = datetime(2027, 11, 7, 6, 30, tzinfo=UTC)  # Toronto's clocks showed 01:30 an hour earlier too.
+    daily, day = Timetable("@every 1d", "America/Toronto", start), timedelta(days=1)
+
+    assert list(daily.between(start - day, start + 2 * day)) == [start, start + day]
+    assert (daily.previous_working(start), daily.before(start + day)) == (start - timedelta(hours=25), start)
+    assert not any("7 November" in each for each in daily.warnings(start - day))

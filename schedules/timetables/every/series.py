@@ -1,7 +1,7 @@
 """The planned times of `@every`. They go back before the first one too, so that its window is a whole interval."""
 
-from collections.abc import Hashable, Iterable
-from datetime import date, datetime, timedelta
+from collections.abc import Hashable, Iterable, Iterator
+from datetime import UTC, date, datetime, timedelta
 
 from schedules.timetables import offsets
 from schedules.timetables.cron.series import CronSeries, OneTimeOfDay
@@ -9,19 +9,34 @@ from schedules.timetables.days_off import DaysOff
 from schedules.timetables.frame import Frame
 from schedules.timetables.named import NamedSeries
 from schedules.timetables.offsets import DAY
+from schedules.timetables.series import Batch
 
 
 class EveryFewDays(CronSeries):
-    """The first time's local time of day, every few dates. At a clock change it does what a cron for that time does."""
+    """The first time's local time of day, every few dates. At a clock change it does what a cron for that time does.
+
+    The exception is a first time in the second pass of a repeated hour, which stays where it is.
+    """
 
     def __init__(self, days: int, first: datetime, frame: Frame, days_off: DaysOff | None, on_day_off: str) -> None:
         turn = first.toordinal() % days
-        self._rhythm = turn, first.hour, first.minute
+        self._first, self._first_pass = int(first.timestamp()), int(first.replace(fold=0).timestamp())
+        self._rhythm = self._first if first.fold else (turn, first.hour, first.minute)
         pattern = OneTimeOfDay(first.time(), lambda day: day.toordinal() % days == turn)
         super().__init__(pattern, frame, days_off, on_day_off)
 
+    def batches(self, start: int, end: int, *, backwards: bool = False, working: bool = False) -> Iterator[Batch]:
+        earlier = start - (self._first - self._first_pass)
+        for batch in super().batches(earlier, end, backwards=backwards, working=working):
+            named = batch.base + batch.seconds[0]  # A date has only one.
+            if start <= (instant := self._first if named == self._first_pass else named) < end:
+                yield Batch(instant, (0,))
+
     def rhythm(self) -> Hashable:
         return self._rhythm
+
+    def clock_change_warnings(self, after: datetime) -> list[str]:
+        return super().clock_change_warnings(max(after, datetime.fromtimestamp(self._first, UTC)))
 
 
 class EveryFewMinutes(NamedSeries):

@@ -4,7 +4,7 @@ Like `oracle`, it looks at every real (UTC) minute and asks whether the job fire
 
 * `@every Nm` and `Nh` fire when a whole number of intervals has passed since the start's first whole minute.
 * `@every Nd` and `Nw` fire when the wall clock first reaches or jumps over the start's time of day, on a date that is
-  a whole number of intervals from the start's.
+  a whole number of intervals from the start's. On the start's own date they fire at the start.
 * `@at` fires when the wall clock first reaches or jumps over its time.
 * A time on a day off that moves fires when the wall clock first reaches it on the working day before or after.
 """
@@ -34,6 +34,10 @@ def fire_times(text, tz, starts_at, after, until, *, is_off=lambda day: False, m
         else:
             fires.add(instant)
     fires.update(instant for instant, _, reached in minutes if moved and moved.intersection(reached))
+    if first and text[-1] in "dw":  # The clock may have shown the start's time once before.
+        origin = first.astimezone(zone).replace(tzinfo=None)
+        early = {instant for instant, _, reached in minutes if origin in reached}
+        fires = {first if instant in early else instant for instant in fires}
     return sorted(instant for instant in fires if after < instant <= until and instant >= (first or instant))
 
 
