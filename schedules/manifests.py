@@ -1,12 +1,12 @@
 """Schedules, triggers and calendars in configuration files."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from schedules.api.calendars import CalendarViewSet
 from schedules.api.schedules import ScheduleViewSet
@@ -15,8 +15,10 @@ from schedules.calendars import calendars
 from schedules.lifecycle import cautions, checks, edit_effects, editing, limits, trigger_reach
 from schedules.models import Calendar, RequestedTime, Schedule, Starter, Trigger, TriggerEvent
 from schedules.reporting import waiting_backfills
+from schedules.triggers import ended_runs
 from synapse.accounts.actors import Actor
 from synapse.errors import Conflict
+from synapse.formats import storable
 from synapse.manifests.kinds import Kind, Values
 from workflows.models import Workflow
 
@@ -139,6 +141,18 @@ class TriggerKind(StarterKind):
 
     def exported(self, actor: Actor, row: Starter) -> Values:
         return super().exported(actor, row) | ({"name": ""} if row.name == row.key else {})
+
+    def applying(self) -> AbstractContextManager[None]:
+        """A workflow's entry may stop a trigger that its own entry then enables."""
+        return ended_runs.one_change()
+
+    def lock(self, actor: Actor, given: list[Values]) -> None:
+        """In everyone's order: workflows, triggers by their ids, and only then the lock of the check for circles."""
+        triggers = Trigger.objects.filter(organization=actor.organization)
+        named = Q(key__in=[storable.text(str(values.get("workflow"))) for values in given])
+        used = Workflow.objects.filter(named | Q(pk__in=triggers.values("workflow")), organization=actor.organization)
+        for rows in (used, triggers):
+            list(rows.select_for_update(no_key=True).order_by("pk").values_list("pk"))
 
     def side_effects(self, before: Trigger, after: Trigger) -> list[str]:
         effects = list(edit_effects.limits_left_behind(before, after, {}))

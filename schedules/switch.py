@@ -38,9 +38,7 @@ def lock_row(model: type[S], pk: UUID) -> S:
     return starter
 
 
-def turn_on(
-    actor: Actor, schedule: Starter, *, since: datetime | None = None, was_off: bool = True, **evidence: Any
-) -> None:
+def turn_on(actor: Actor, schedule: Starter, *, since: datetime | None = None, **evidence: Any) -> None:
     """Start from now, or from `since`, with no failures and no pause. `evidence` goes into the audit event."""
     if schedule.enabled:
         return
@@ -53,8 +51,7 @@ def turn_on(
         _forgive_ended_runs(schedule)
         own = {"tzdata_version": records.TZDATA_VERSION}
     elif isinstance(schedule, Trigger):
-        if was_off:  # Otherwise a run that ended during the edit would be skipped, as if the trigger had been off.
-            ended_runs.catch_up(schedule)
+        ended_runs.catch_up(schedule)
         ended_runs.listen(schedule)
         own = {"deferred_until": None}
     schedule.save_progress(

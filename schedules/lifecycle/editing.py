@@ -16,6 +16,7 @@ from schedules import switch
 from schedules.lifecycle import checks, configuration, limits, review, trigger_edits
 from schedules.models import Preflight, Schedule, Starter, Trigger
 from schedules.models.starters import S
+from schedules.triggers import ended_runs
 from synapse import clock
 from synapse.accounts.actors import Actor
 from synapse.accounts.roles import Right
@@ -58,6 +59,7 @@ def _create(model: type[S], actor: Actor, values: Mapping[str, Any], request_id:
 
 
 @transaction.atomic
+@ended_runs.one_change()
 def edit(actor: Actor, schedule: S, values: Mapping[str, Any], *, revision: int | None = None) -> S:
     """Change some settings. With a `revision`, only if nobody else has changed them since."""
     actor.require(Right.OPERATE)
@@ -98,7 +100,7 @@ def edit(actor: Actor, schedule: S, values: Mapping[str, Any], *, revision: int 
         case True:
             start = edited.starts_at if isinstance(edited, Schedule) and "starts_at" in revised else None
             since = began if start and began < start <= clock.now() else None  # Its start has passed meanwhile.
-            return review.enable(actor, schedule, revision=edited.revision, since=since, was_off=not edited.enabled)
+            return review.enable(actor, schedule, revision=edited.revision, since=since)
         case False if edited.enabled:  # It was on before this edit.
             return review.disable(actor, schedule)
     return switch.lock_row(type(schedule), schedule.pk)

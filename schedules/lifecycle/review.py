@@ -22,8 +22,7 @@ ONLY_AN_ADMIN = "Its events choose whom its runs work for, so only an admin can 
 
 
 @transaction.atomic
-def enable(actor: Actor, schedule: S, *, revision: int, since: datetime | None = None, was_off: bool = True) -> S:
-    """Without `was_off`, an edit in this very transaction switched it off, so nobody else has seen it so."""
+def enable(actor: Actor, schedule: S, *, revision: int, since: datetime | None = None) -> S:
     actor.require(Right.OPERATE)
     schedule = switch.lock_row(type(schedule), schedule.pk)
     require_revision(schedule, revision)
@@ -38,7 +37,7 @@ def enable(actor: Actor, schedule: S, *, revision: int, since: datetime | None =
     schedule.enabled_configuration = reviewed | {"version_reviewed": version.number}
     schedule.save(update_fields=["enabled_configuration"])
     evidence = configuration.for_the_trail(schedule.enabled_configuration)
-    switch.turn_on(actor, schedule, since=since, was_off=was_off, configuration=evidence)
+    switch.turn_on(actor, schedule, since=since, configuration=evidence)
     return schedule
 
 

@@ -3,6 +3,11 @@
 The caller holds the trigger's lock.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from uuid import UUID
+
 from django.db.models import Q
 
 from ledger.models import Refusal, Scope
@@ -15,6 +20,8 @@ from workflows.runs import end_notices
 from workflows.runs.queue import DEFAULT_WINDOW
 
 BATCH = 1000
+
+_caught_up: ContextVar[set[UUID] | None] = ContextVar("caught_up", default=None)
 
 
 def listen(trigger: Trigger) -> None:
@@ -31,8 +38,26 @@ def collect(trigger: Trigger) -> bool:
 
 def catch_up(trigger: Trigger) -> None:
     """Before a trigger is switched or edited, turn the ends so far into events. Failures among them are forgiven."""
+    if (caught_up := _caught_up.get()) is not None:
+        if trigger.pk in caught_up:
+            return
+        caught_up.add(trigger.pk)
     while notices := end_notices.take(trigger.pk, BATCH):
         _follow(trigger, notices)
+
+
+@contextmanager
+def one_change() -> Iterator[None]:
+    """Around a transaction that may switch a trigger off and on again, so that nobody else ever sees it off.
+
+    Each trigger catches up only once. Runs that end meanwhile are left to a worker, which sees how the change ended.
+    """
+    outer = _caught_up.get()
+    token = _caught_up.set(set() if outer is None else outer)
+    try:
+        yield
+    finally:
+        _caught_up.reset(token)
 
 
 def _count(own: list[EndNotice], trigger: Trigger) -> bool:

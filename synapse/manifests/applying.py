@@ -7,7 +7,7 @@ import copy
 import hashlib
 import json
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -79,12 +79,7 @@ def apply(
     result, faults = Result(notes=list(attributes.notes(entries))), _repeats(entries)
     live = {kind: kind.live(actor) for kind in kinds.listed().values()}
     watches = [kind.watch(actor) for kind in kinds.listed().values()]
-    for done, entry in enumerate(_in_order(entries)):
-        if len(faults) >= MOST_FAULTS:
-            break
-        progress(done, len(entries))
-        with _collecting(faults, entry):
-            _save(actor, entry, result, faults)
+    _save_all(actor, entries, result, faults, progress)
     calling_out.restart_if_postponed()
     if prune and not faults:
         _prune(actor, entries, result, [])  # What is refused here may be needed only by a row that goes after it.
@@ -141,6 +136,24 @@ def _in_order(entries: list[Entry]) -> Iterator[Entry]:
 
     for entry in sorted(entries, key=lambda entry: order.index(entry.kind.name)):
         yield from after_its_needs((entry.kind.name, entry.key))
+
+
+def _save_all(
+    actor: Actor, entries: list[Entry], result: Result, faults: list[str], progress: Callable[[int, int], None]
+) -> None:
+    begun = set()
+    with ExitStack() as around:
+        for kind in kinds.listed().values():
+            around.enter_context(kind.applying())
+        for done, entry in enumerate(_in_order(entries)):
+            if len(faults) >= MOST_FAULTS:
+                break
+            progress(done, len(entries))
+            if entry.kind not in begun:
+                begun.add(entry.kind)
+                entry.kind.lock(actor, [each.values for each in entries if each.kind is entry.kind])
+            with _collecting(faults, entry):
+                _save(actor, entry, result, faults)
 
 
 def _save(actor: Actor, entry: Entry, result: Result, faults: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from importlib import import_module
@@ -73,6 +74,13 @@ class Kind:
     def assume(self, values: Values) -> Iterable[str]:
         """For `validate`: replace the values that only an installation could check, and say so in a sentence each."""
         return ()
+
+    def applying(self) -> AbstractContextManager[None]:
+        """Around the saving of all entries, of every kind."""
+        return nullcontext()
+
+    def lock(self, actor: Actor, given: list[Values]) -> None:
+        """Called before the first of these entries is saved, to take the locks that a file's order must not decide."""
 
     def save(self, actor: Actor, row: Any, values: Values) -> Any:
         if row and self.has_already(actor, row, values):

@@ -1,12 +1,21 @@
+from contextlib import nullcontext
+from functools import partial
+
 import jsonschema
 import pytest
 import yaml
 from django.core.management import CommandError
+from django.db import OperationalError
 
 from audit.models import Event
+from schedules import lifecycle, manifests
+from schedules.lifecycle import review, trigger_edits
 from schedules.models import Trigger
 from synapse.manifests import schema
-from tests.support.triggers import send
+from tests.support.races import overtaken
+from tests.support.triggers import fate, send, take_in
+from workflows.models import Version
+from workflows.runs import runs
 
 WORKFLOWS = """\
 [{kind: workflow, key: triage, definition: {steps: [{id: one, set: {ok: true}}]}},
@@ -108,3 +117,32 @@ def test_a_change_of_source_says_that_waiting_events_are_lost(apply):
 def test_a_fault_is_given_with_its_line(apply, old, new, said):
     with pytest.raises(CommandError, match=said):
         apply(WORKFLOWS + TICKET.replace(old, new))
+
+
+FOLLOWER = AFTER.replace("[ok, empty]}", "[cancelled]}, version: null, enabled: true")
+HOOK = "---\n{kind: connection, key: crm, type: http, config: {url: 'http://127.0.0.1:9'}}\n"
+
+
+@pytest.mark.parametrize("edit", ["", "task: New, "], ids=["enabled again", "edited too"])
+def test_a_run_that_ends_while_an_apply_has_the_trigger_off_is_followed(apply, start, actor, monkeypatch, edit):
+    apply(WORKFLOWS + FOLLOWER + HOOK)
+    run, reopen = start(Version.objects.get(workflow__key="import")), review.reopen
+    monkeypatch.setattr(review, "reopen", lambda *a, **k: (reopen(*a, **k), runs.cancel(actor, run)))
+
+    apply(WORKFLOWS.replace("set: {ok: true}", "http: {connection: crm}", 1) + FOLLOWER.replace("key:", f"{edit}key:"))
+    take_in()
+
+    assert fate(Trigger.objects.get().events.get()) == "started"
+
+
+@pytest.mark.parametrize("locked", [True, False], ids=["with its locks", "control without them"])
+def test_an_apply_of_two_triggers_does_not_deadlock_with_an_edit(transactional_db, apply, actor, monkeypatch, locked):
+    text = f"{WORKFLOWS}{AFTER}---\n{AFTER.replace('next', 'other')}"
+    apply(text)
+    if not locked:
+        monkeypatch.setattr(manifests.TriggerKind, "lock", lambda *a: None)
+    applying = partial(apply, text.replace("workflow: triage", "task: New, workflow: triage"))
+    editing = partial(lifecycle.edit, actor, Trigger.objects.get(key="other"), {"max_daily_runs": 5})
+
+    with nullcontext() if locked else pytest.raises(OperationalError, match="deadlock"):
+        overtaken(monkeypatch, applying, at=(trigger_edits, "after_revision"), by=editing).result()
