@@ -25,6 +25,7 @@ class Flow:
     """That of one `unseen` step."""
 
     source: str  # The step's id.
+    key: Any = None  # Its template.
     loops: set[str] = field(default_factory=set)
     item_names: set[str] = field(default_factory=set)  # What those of the loops that are groups call their item.
     reshaped: set[str] = field(default_factory=set)  # The loops whose items were made from them, and are not they.
@@ -62,7 +63,7 @@ def _placed(steps: Sequence[Step], around: tuple[Step, ...]) -> Iterator[tuple[S
 
 
 def _follow(source: Step, placed: list[tuple[Step, tuple[Step, ...]]], tools: dict[str, Any]) -> Flow:
-    flow = Flow(source.id)
+    flow = Flow(source.id, source.body.get("key"))
     flow.loops_around = {step.id: {each.id for each in around if each.for_each} for step, around in placed}
     branches = {step.id for step, _ in placed if step.is_group and step.for_each is None}
     carrying: set[str] = set()  # The steps whose output may hold the items.

@@ -20,3 +20,10 @@ def _with_whole_numbers(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_whole_numbers(part) for part in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def as_key(key: Any) -> str:
+    """As text, so that 7 and "7" are one key. Empty if there is none."""
+    if key is None or key in ([], {}):
+        return ""
+    return str(key).strip() if isinstance(key, str) else as_text(key)

@@ -16,7 +16,7 @@ from workflows.engine.execution import Context, Execution
 from workflows.engine.holding import Claim
 from workflows.engine.turns import Turn
 from workflows.models import Offer, SeenItem, Tool
-from workflows.seen import flows, hashes
+from workflows.seen import flows, hashes, reshaped
 from workflows.seen.flows import Flow
 
 _DEEPEST = 4  # How far within a failed turn's item to look for offered ones.
@@ -32,6 +32,7 @@ class Work(NamedTuple):
 class _Offered(NamedTuple):
     pk: int
     work_id: str
+    key_hash: str
 
 
 _Index = dict[str, list[_Offered]]  # By the hash of an item.
@@ -61,11 +62,8 @@ def note_failed_turns(
     """Mark the items that a finished loop failed on, to be offered again. A rejection is no failure."""
     failed: set[int] = set()
     for flow, prefix in _flows_through(execution, loop, name) if loop.turns_have_errors else ():
-        for position, output in enumerate(outputs):
-            if _has_failed(output) or _went_untold(flow, loop, output):
-                index, item = _index(execution, flow, loop, prefix), contexts[position][loop.item_name]
-                parts = (*_itself(item, flow), *_parts(item, _DEEPEST))
-                failed.update(each.pk for part in parts for each in index.get(hashes.of(part), ()))
+        if at := [place for place, each in enumerate(outputs) if _has_failed(each) or _went_untold(flow, loop, each)]:
+            failed |= _items_of_turns(execution, flow, loop, _index(execution, flow, loop, prefix), contexts, at)
     if failed:
         with execution.claim.fenced():
             SeenItem.objects.filter(pk__in=failed, offer__run=execution.run).update(turn_failed=True)
@@ -112,6 +110,33 @@ def note_rejected(execution: Execution, name: str) -> None:
             Offer.objects.filter(run=execution.run, step__startswith=f"{name}/").update(digests=[])
 
 
+def _items_of_turns(
+    execution: Execution, flow: Flow, loop: Step, index: _Index, contexts: Sequence[Context], positions: list[int]
+) -> set[int]:
+    """The offered items that these turns were about, by their content or else their keys. In doubt, all that may be."""
+
+    def held_by(context: Context) -> set[int]:
+        item = context[loop.item_name]
+        parts = (*_itself(item, flow), *_parts(item, _DEEPEST))
+        return {each.pk for part in parts for each in index.get(hashes.of(part), ())}
+
+    held = [held_by(contexts[position]) for position in positions]
+    found = set[int]().union(*held)
+    is_about_one_item = any(turn.loop.id in flow.loops for turn in turns.enclosing())
+    could_lose = loop.id in flow.reshaped or any(each.id in flow.item_writes for each in loop.walk())
+    if all(held) or is_about_one_item or not could_lose:
+        return found
+    offered = [each for same in index.values() for each in same]
+    known, by_key = {each.key_hash for each in offered}, []
+    for context in contexts:
+        execution.check_wall_clock()
+        by_key.append(reshaped.key_hash_of(flow, context, _itself(context[loop.item_name], flow), known))
+        if by_key[-1] is None:  # So the field may mean something else here, and those that matched did so by chance.
+            return found | ({each.pk for each in offered} - set[int]().union(*map(held_by, contexts)))
+    wanted = {by_key[position] for position in positions}
+    return found | {each.pk for each in offered if each.key_hash in wanted}
+
+
 def _has_failed(output: dict[str, Any]) -> bool:
     return bool(output["error"]) and output["error"]["code"] != "rejected"
 
@@ -156,10 +181,9 @@ def _index(execution: Execution, flow: Flow, loop: Step, prefix: str) -> _Index:
     if (flow.source, prefix) not in known:
         offers = Offer.objects.filter(_offers_of(flow, prefix), run=execution.run)
         index = defaultdict(list)
-        for pk, item_hash, work_id in SeenItem.objects.filter(offer__in=offers).values_list(
-            "pk", "item_hash", "work_id"
-        ):
-            index[item_hash].append(_Offered(pk, work_id.hex if work_id else ""))
+        rows = SeenItem.objects.filter(offer__in=offers).values_list("pk", "item_hash", "work_id", "key_hash")
+        for pk, item_hash, work_id, key_hash in rows:
+            index[item_hash].append(_Offered(pk, work_id.hex if work_id else "", key_hash))
         known[flow.source, prefix] = dict(index)
     return known[flow.source, prefix]
 

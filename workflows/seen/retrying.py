@@ -3,9 +3,16 @@
 from collections.abc import Collection
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef, Q
+
 from synapse.errors import Conflict
-from workflows.models import Offer
+from workflows.models import Offer, Run
 from workflows.seen import settling
+
+_LOST_ITS_OWN = Q(Exists(Offer.objects.filter(run=OuterRef("pk"), seen_list=None)))
+_FAILED_CHILDREN = Run.objects.filter(parent=OuterRef("pk"), status=Run.Status.FAILED, purged=False)
+# Of a run: it has lost items, or so has each of the children that a retry of it would mean.
+ITEMS_TAKEN = _LOST_ITS_OWN | Q(Exists(_FAILED_CHILDREN), ~Exists(_FAILED_CHILDREN.filter(~_LOST_ITS_OWN)))
 
 
 def without_their_items(run_ids: Collection[UUID]) -> set[UUID]:

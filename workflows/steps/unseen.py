@@ -95,16 +95,9 @@ def with_keys(execution: Execution, step: Step, given: list[Any], context: Conte
             parts = templating.render(templates, templating.for_turn(context, item=item))
         except templating.TemplateError as error:
             raise StepFailed(str(error), code="template_error").within(items.place(given, index)) from error
-        if not (key := as_key(parts.get("key", item))):
+        if not (key := hashes.as_key(parts.get("key", item))):
             advice = "Its key is empty. Give a key that every item has, such as {{ item.id or item.link }}."
             raise StepFailed(advice, code="invalid").within(items.place(given, index))
         value_hash = hashes.of(parts["value"]) if "value" in parts else ""
         found.setdefault(key, Met(key, item, parts.get("value"), value_hash))
     return list(found.values())
-
-
-def as_key(key: Any) -> str:
-    """As text, so that 7 and "7" are one key. Empty if there is none."""
-    if key is None or key in ([], {}):
-        return ""
-    return str(key).strip() if isinstance(key, str) else hashes.as_text(key)

@@ -7,7 +7,6 @@ from synapse import clock
 from workflows.engine.execution import Execution
 from workflows.models import SeenItem, SeenList
 from workflows.seen import hashes
-from workflows.steps import unseen
 
 
 def fill(execution: Execution, name: str, seen: list[Any] | dict[str, Any]) -> None:
@@ -21,9 +20,9 @@ def fill(execution: Execution, name: str, seen: list[Any] | dict[str, Any]) -> N
         defaults={"first_run_id": uuid4()},
     )
     if isinstance(seen, dict):
-        known = {unseen.as_key(key): (hashes.of(value), value) for key, value in seen.items()}
+        known = {hashes.as_key(key): (hashes.of(value), value) for key, value in seen.items()}
     else:
-        known = {unseen.as_key(key): ("", None) for key in seen}
+        known = {hashes.as_key(key): ("", None) for key in seen}
     today = clock.now().date()
     SeenItem.objects.bulk_create(
         SeenItem(seen_list=memory, key_hash=hashes.of(key), met_on=today, seen_hash=value_hash, seen_value=value)

@@ -26,8 +26,10 @@ from workflows.workers.fan_out import children
 from workflows.writes import deliveries
 
 # `can_retry`, as a condition.
-RETRIABLE = (Q(status=Run.Status.FAILED) | Q(outcome=Run.Outcome.PARTIAL) & ~Q(error_code=STEPS_FAILED)) & Q(
-    purged=False
+RETRIABLE = Q(
+    Q(status=Run.Status.FAILED) | Q(outcome=Run.Outcome.PARTIAL) & ~Q(error_code=STEPS_FAILED),
+    ~retrying.ITEMS_TAKEN,
+    purged=False,
 )
 
 _WENT_ON = (
@@ -37,6 +39,15 @@ _WENT_ON = (
 
 
 def can_retry(run: Run) -> bool:
+    return _has_a_failure_to_resume(run) and not has_lost_its_items(run)
+
+
+def has_lost_its_items(run: Run) -> bool:
+    """Whether a retry would be refused as `items_taken`."""
+    return _has_a_failure_to_resume(run) and Run.objects.filter(retrying.ITEMS_TAKEN, pk=run.pk).exists()
+
+
+def _has_a_failure_to_resume(run: Run) -> bool:
     has_failed_children = run.outcome == Run.Outcome.PARTIAL and run.error_code != STEPS_FAILED
     return not (run.purged or run.is_of_a_backtest) and (run.status == Run.Status.FAILED or has_failed_children)
 

@@ -3,7 +3,7 @@ import pytest
 from synapse.accounts.models import Tenant
 from tests.support.http import drop
 from tests.support.workflows import state, work
-from workflows.models import Approval, Delivery
+from workflows.models import Approval, Delivery, Run
 from workflows.runs import runs
 from workflows.workers import retries
 from workflows.writes import approvals, deliveries
@@ -254,3 +254,59 @@ def test_a_fan_outs_retry_leaves_out_the_tenants_whose_items_were_taken(monitor,
     retries.retry(actor, parent)
     work()
     assert dict(parent.children.values_list("tenant__key", "status")) == {"north": "failed", "south": "completed"}
+
+
+SHAPE = '- {id: shaped, for_each: steps.new.items, set: {%s: "{{ item.id }}", more: true}}\n'
+TELL_SHAPED = "- {id: tell, for_each: steps.shaped.items, on_error: continue, %s}\n"
+
+
+@pytest.mark.parametrize(
+    ("steps", "again"),
+    [
+        (SHAPE % "id" + TELL_SHAPED % "TELL<item.id>", [2]),
+        (SHAPE % "id" + TELL_SHAPED % "steps: [{id: inner, on_error: continue, TELL<item.id>}]", [2]),
+        (f'- {{id: tell, for_each: "{IDS}", on_error: continue, TELL<item>}}', [2]),
+        (SHAPE % "number" + TELL_SHAPED % 'key: "{{ item.number }}", TELL<item.number>', [1, 2, 3]),
+    ],
+    ids=["with its key", "a step of its turn", "only its key", "without its key"],
+)
+def test_a_reshaped_item_whose_turn_failed_is_offered_again(monitor, steps, again):
+    monitor.has(steps)
+    monitor.refused = [2]
+    monitor.run([1, 2, 3])
+    monitor.refused = []
+    assert ([monitor.offers([1, 2, 3]) for _ in range(2)], monitor.told) == ([again, []], [1, 3, 2])
+
+
+def test_a_field_that_only_has_the_name_of_the_key_is_not_taken_for_it(monitor):
+    monitor.has((SHAPE % "id").replace("item.id", "item.id + 1") + TELL_SHAPED % "TELL<item.id>")
+    monitor.refused = [2]
+    monitor.run([1, 2])
+    assert monitor.offers([1, 2]) == [1, 2]
+
+
+def test_a_loop_within_an_items_turn_costs_the_other_items_nothing(monitor):
+    inner = '{id: tell, for_each: "[steps.own.n]", on_error: continue, TELL<item>}'
+    own = '{id: own, set: {n: "{{ one.id * 10 }}"}}'
+    monitor.has(f"- {{id: each, for_each: steps.new.items, as: one, steps: [{own}, {inner}]}}")
+    monitor.refused = [20]
+    monitor.run([1, 2])
+    assert monitor.offers([1, 2]) == [2]
+
+
+@pytest.mark.parametrize("beside", ["", "fan_out: {}"])
+def test_a_run_whose_items_were_taken_has_no_retry_button(monitor, organization, client, actor, beside):
+    Tenant.objects.create(organization=organization, key="north")
+    monitor.has(AFTER, beside=beside)
+    monitor.is_broken = True
+    failed = monitor.run([1])
+    client.force_login(actor.user)
+
+    def offers_a_retry():
+        page = client.get(f"/admin/workflows/run/{failed.pk}/change/").text
+        is_listed = Run.objects.filter(retries.RETRIABLE, pk=failed.pk).exists()
+        return f"{failed.pk}/retry/" in page, is_listed, "It cannot be retried" not in page
+
+    assert offers_a_retry() == (True, True, True)
+    monitor.run([1])
+    assert offers_a_retry() == (False, False, False)

@@ -21,6 +21,6 @@ steps:
         ("steps.grouped.items", "continue", False),
     ],
 )
-def test_a_loop_that_could_lose_an_item_is_warned_of(items, on_error, is_warned_of):
-    lines = [each.line for each in publishing.warnings(DOCUMENT % (items, on_error)) if "count as seen" in each.message]
+def test_a_loop_that_could_repeat_an_item_is_warned_of(items, on_error, is_warned_of):
+    lines = [each.line for each in publishing.warnings(DOCUMENT % (items, on_error)) if "told twice" in each.message]
     assert lines == [6] * is_warned_of

@@ -31,7 +31,7 @@ def view(admin: records.RecordAdmin, request: HttpRequest, matching: QuerySet) -
         ticked = admin.get_queryset(request).filter(pk__in=request.POST.getlist(ACTION_CHECKBOX_NAME))
         more_match, ids = False, list(ticked.order_by("-pk").values_list("pk", flat=True))
     if not ids:
-        why = "they have not failed, went on after their failures, or have had their content removed"
+        why = "they have not failed, went on after their failures, or have had their content or new items removed"
         messages.info(request, f"None of these runs can be retried: {why}.")
         return None
     try:

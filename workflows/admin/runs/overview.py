@@ -73,6 +73,7 @@ def _about(actor: Actor, run: Run, page: str | None, under: str) -> dict[str, An
         or standing.unknown_deliveries_awaited([run]).get(run.pk),
         "delivered": _delivered(run),
         "retry_sends": retries.asks_again_for(run) if retries.can_retry(run) else [],
+        "items_taken": retries.has_lost_its_items(run),
         "withheld": Delivery.objects.filter(HAS_A_RUN, withholdings__run=run).values_list("pk", flat=True).first(),
         "their_zone": _their_zone(run) if run.local_date else "",
         "children": _children(run, actor) if run.version.fans_out and not run.parent_id else None,
