@@ -11,6 +11,7 @@ from synapse.accounts.models import Tenant
 from synapse.formats import documents
 from synapse.formats.documents import DocumentError
 from synapse.manifests import schema as manifest_schema
+from synapse.outbound import OutboundError
 from tests.support.http import Reply, drop
 from tests.support.workflows import approve_all, output, state, work, work_through_retries
 from workflows import definition
@@ -21,6 +22,7 @@ from workflows.definition.kinds import STEPS, StepKind
 from workflows.models import Approval, Checkpoint, Connection, Delivery, Run, Tool
 from workflows.steps.base import ReadStep, WriteStep, rendered
 from workflows.tools import tools
+from workflows.writes import calls
 
 ANN, EVE = "ann@example.com", "eve@example.org"
 MISSING = "The kind of step “acme.post_note” comes from the plug-in “acme”, which is not installed."
@@ -305,3 +307,27 @@ def test_a_read_that_gives_less_than_it_declares_is_blamed_for_it(install, publi
 def test_a_kind_that_is_written_without_its_plug_in_is_suggested(publish):
     with pytest.raises(DocumentError, match=r"Did you mean “acme\.echo”"):
         publish({"steps": [{"id": "say", "echo": {"text": "Hi"}}]})
+
+
+class Careless(Echo):
+    def run(self, execution, step, checkpoint, context):
+        with calls.through(execution, calls.connection_for(execution, "crm")) as endpoint:
+            if step.body["text"] == "foreseen":
+                raise OutboundError(f"Refused {endpoint.secret}", code="refused")
+            if step.body["text"] == "within":
+                raise KeyError(f"Refused {endpoint.secret}")
+        raise KeyError(f"Refused {endpoint.secret}")
+
+
+@pytest.mark.parametrize("where", ["foreseen", "within", "afterwards"])
+def test_a_secret_in_a_reads_exception_is_neither_logged_nor_stored(install, connect, publish, start, caplog, where):
+    install(echo=Careless)
+    config = {"url": "http://127.0.0.1:9", "auth": "bearer"}
+    connect("crm", "http", config, secret="planted-secret")
+    run = start(publish({"steps": [{"id": "say", "acme.echo": {"text": where}}]}))
+
+    work()
+
+    run.refresh_from_db()
+    assert "Refused [redacted]" in caplog.text + run.error
+    assert "planted-secret" not in caplog.text + run.error

@@ -40,6 +40,7 @@ class Claim:
     has_progressed: bool = False  # Whether this turn has stored work that the next need not do again.
     _is_giving_way: bool = False
     has_charged_abandoned: bool = False  # What earlier turns left reserved. Look and set it under `lock`.
+    secrets: set[str] = field(default_factory=set, repr=False)  # Those given to its steps, to keep out of the log.
     lock: threading.Lock = field(default_factory=threading.Lock)
     _threads: int = 1  # At work on the run: more than one in a parallel loop.
 

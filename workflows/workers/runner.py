@@ -1,6 +1,7 @@
 """Take a claimed run as far as it will go, and let go of it."""
 
 import logging
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,6 +11,7 @@ from django.core.exceptions import ValidationError
 
 from synapse.database import outages
 from synapse.formats import storable
+from synapse.outbound.redaction import Redactor
 from workflows import templating
 from workflows.definition import Step
 from workflows.engine import releasing
@@ -71,7 +73,8 @@ def _letting_go(claim: Claim) -> Iterator[None]:
         except Exception as error:
             if isinstance(error, db.OperationalError | db.InterfaceError) and not outages.is_too_large(error):
                 raise
-            logger.exception("A run failed in a way that Synapse did not expect.")
+            details = Redactor(claim.secrets).text(traceback.format_exc())
+            logger.error("A run failed in a way that Synapse did not expect.\n%s", details)
             message = f"Synapse met an unexpected {type(error).__name__}. The worker's log has the details."
             _fail(claim, StepFailed(message, code="internal_error"))
 

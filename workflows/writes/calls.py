@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef
 from synapse import clock
 from synapse.database.compiled import Query, given
 from synapse.outbound import Endpoint, OutboundError, kinds, reuse
+from synapse.outbound.redaction import Redactor
 from workflows.connections import connections
 from workflows.engine import attempts
 from workflows.engine.execution import Execution
@@ -74,6 +75,7 @@ def through(execution: Execution, connection: Connection, *, part: str = "") -> 
         try:
             yield call.endpoint
         except OutboundError as error:
+            error.message = Redactor([call.endpoint.secret]).text(error.message)  # A plug-in may have forgotten.
             if error.turned_away:
                 error.maybe_accepted = False  # A bare 503 leaves a write in doubt, but a read has done nothing.
             raise
@@ -93,6 +95,7 @@ def admitted(
 ) -> Iterator[Call]:
     """Around any one call: pass the connection's gates and hold one of its places. See `Route` and `Admission`."""
     endpoint = connections.endpoint(connection, tenant=execution.tenant, end_user=execution.end_user)
+    execution.claim.secrets.add(endpoint.secret)
     owner = {Scope.TENANT: execution.tenant, Scope.END_USER: execution.end_user}.get(Scope(connection.scope))
     route = Route(connection, owner.pk if owner else None, part, costly)
     call = Call(endpoint, Admission(execution, route, failures, has_alternative, failed_elsewhere))
