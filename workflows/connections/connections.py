@@ -23,6 +23,7 @@ Owner = Tenant | EndUser
 
 OWNERS: dict[str, type[Tenant] | type[EndUser]] = {Scope.TENANT: Tenant, Scope.END_USER: EndUser}
 MAX_LIST_ENTRIES = 1000
+_PACE = ("max_concurrent_calls", "max_calls_per_minute")  # They decide when a write goes, and not what or where.
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,8 @@ def address(connection: Connection) -> list[Any]:
 
 
 def _values(connection: Connection) -> list[Any]:
-    return [field.value_from_object(connection) for field in Connection._meta.fields]
+    """All that an approval rests on."""
+    return [field.value_from_object(connection) for field in Connection._meta.fields if field.name not in _PACE]
 
 
 def _set_secret(holder: HoldsSecret, kind: str, secret: str) -> None:

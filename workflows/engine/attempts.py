@@ -28,6 +28,7 @@ OUT_OF_TIME = "The run gave up, as it could not wait any longer (retry_for)."
 _BEGAN, _UNTIL, _RENEWED = "retry_since", "retry_until", "retry_renewed"
 _SINCE, _LATEST = "refused_since", "refused_at"
 OUTAGE_DETAILS = (_BEGAN, _UNTIL, _RENEWED, _SINCE, _LATEST)
+THROTTLED_FOR_GOOD = "throttled_for_good"  # Beside them, until a person retries: holding writes back was no use.
 
 _WAITS_FOR_A_PERSON = (Run.Wait.APPROVAL, Run.Wait.DELIVERY, Run.Wait.FREEZE)
 

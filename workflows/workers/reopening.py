@@ -9,11 +9,12 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from synapse.formats import exact
-from workflows.engine.attempts import OUTAGE_DETAILS
+from workflows.engine.attempts import OUTAGE_DETAILS, THROTTLED_FOR_GOOD
 from workflows.models import Checkpoint, Delivery, Run
 from workflows.runs import handled, hints, runs
 
 _REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
+_FORGOTTEN = (*OUTAGE_DETAILS, THROTTLED_FOR_GOOD)
 
 _SET_DETAILS = """
 UPDATE workflows_checkpoint checkpoint SET details = fresh.details
@@ -44,10 +45,10 @@ def _reset_checkpoints(run_ids: list[UUID], final: handled.Final) -> None:
     checkpoints.filter(status=Checkpoint.Status.FAILED).update(input=None, failures=0)
     checkpoints.filter(status=Checkpoint.Status.WAITING, failures__gt=0).update(failures=0)
     # The details are rewritten here, because Postgres's JSON functions would drop the marks of exact numbers.
-    names_an_outage = Q(*(Q(text__contains=name) for name in OUTAGE_DETAILS), _connector=Q.OR)
+    names_an_outage = Q(*(Q(text__contains=name) for name in _FORGOTTEN), _connector=Q.OR)
     found = checkpoints.alias(text=Cast("details", TextField())).filter(names_an_outage)
     fresh = {
-        pk: exact.dumps({name: value for name, value in details.items() if name not in OUTAGE_DETAILS})
+        pk: exact.dumps({name: value for name, value in details.items() if name not in _FORGOTTEN})
         for pk, details in found.values_list("pk", "details")
     }
     if fresh:

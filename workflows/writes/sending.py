@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 Status = Delivery.Status
 
-_THROTTLED_FOR_GOOD = "throttled_for_good"  # In a checkpoint's details.
-
 
 class Tried(NamedTuple):
     sent: list[Delivery]
@@ -116,8 +114,8 @@ def _after_failure(work: Attempts, connection: Connection, sending: Sending, err
     if routes.cause_of(error) == Gate.Cause.THROTTLED and following.counts:
         # A run that heeds no pause still holds the rest back with this one, unless that has proved to be no use.
         if delivery.not_before is None:
-            details[_THROTTLED_FOR_GOOD] = True
-        elif _THROTTLED_FOR_GOOD not in details:
+            details[attempts.THROTTLED_FOR_GOOD] = True
+        elif attempts.THROTTLED_FOR_GOOD not in details:
             raise Suspend(Run.Wait.RETRY, until=delivery.not_before, detail=attempts.why_waiting(error))
     elif error.turned_away != "recipient" and not (following.at or following.counts):
         work.begin_waiting(clock.now())  # It cannot wait as long as the service asks, so nor can the rest.

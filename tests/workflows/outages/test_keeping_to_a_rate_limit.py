@@ -8,12 +8,13 @@ from synapse.accounts.models import Tenant
 from synapse.outbound import OutboundError
 from tests.support.http import Reply
 from tests.support.limiters import Bucket, FixedWindow, SlidingWindow
-from tests.support.workflows import state, work
+from tests.support.workflows import approve_all, state, work
 from workflows.connections import connections
 from workflows.models import Connection, Gate, Run
 from workflows.outages import gates, passing
 from workflows.outages.passing import Caller, Verdict
 from workflows.outages.routes import Route
+from workflows.workers import retries
 
 DONE = ("completed", "ok")
 READ = "steps: [{id: read, http: {connection: helpdesk, path: /tickets}}]\n"
@@ -103,3 +104,31 @@ def test_one_tenants_credential_delays_no_other(refusal, organization, actor, he
     assert [state(run) == DONE for run in some] == [False, True, True, True]
     assert {gate.credential.tenant.key for gate in Gate.objects.all()} <= {"t0"}
     assert Run.objects.filter(attempt=1).count() == 4
+
+
+def test_a_retry_holds_the_other_posts_back_again(helpdesk, http_server, publish, start, pass_time, actor):
+    Connection.objects.update(writes_need_approval=False)
+    http_server.on("/notes", Reply(429))
+    run = start(publish(POSTS), inputs={"ids": list(range(5))})
+    pass_time()
+    before = len(http_server.requests)
+
+    retries.retry(actor, run)
+    work()
+
+    assert (state(run), len(http_server.requests) - before) == (("waiting", "retry"), 1)
+
+
+@pytest.mark.parametrize("limit", ["max_calls_per_minute", "max_concurrent_calls"])
+def test_an_approval_outlasts_a_change_of_pace(limit, helpdesk, http_server, publish, start, actor):
+    http_server.on("/notes", Reply())
+    connections.save(actor, helpdesk)  # Which fills in the settings that the fixture leaves out.
+    run = start(publish(POSTS), inputs={"ids": [1]})
+    work()
+
+    setattr(helpdesk, limit, 60)
+    assert not connections.preview(helpdesk).voids_approvals
+    connections.save(actor, helpdesk)
+    approve_all(actor)
+
+    assert (state(run), run.approvals.count()) == (DONE, 1)
