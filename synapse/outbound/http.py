@@ -129,7 +129,8 @@ def status_error(response: httpx2.Response, *, detail: str = "") -> OutboundErro
     postponed = wait is not None and status in _PASSING_WITH_A_WAIT
     code = _STATUS_CODES.get(status, "server_error" if response.is_server_error else "http_error")
     if response.has_redirect_location:
-        detail = "A write is never redirected. Give the connection the final address."
+        method = response.request.method
+        detail = f"Synapse follows no redirect of this {method} request. Give the connection the final address."
     # A gateway can answer 500, 502, 503 or 504 after the server behind it has acted, and 302 or 303 often follows a
     # write that worked. A 503 that names a time to come back is a deliberate refusal.
     refused = response.is_client_error or status in (301, 307, 308, 501, 505) or (status == 503 and wait is not None)

@@ -3,14 +3,15 @@
 Its items share one checkpoint. One that fails gets its own, so that the failure is decided once and shows in the trace.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from workflows.definition import Step
 from workflows.engine.execution import Context, Execution
 from workflows.engine.interruptions import StepFailed
-from workflows.models import Checkpoint
+from workflows.models import Checkpoint, Delivery
+from workflows.models.packed import Reader
 from workflows.steps import handling, items
 from workflows.writes import writes
 
@@ -42,6 +43,32 @@ def record(
     given = dict.fromkeys(step.handler.output_fields(step)) | {"error": error}
     label = items.label(contexts[index][step.item_name])
     execution.record_handled(items.checkpoint_name(checkpoint, index), step.kind, failure, given, item=label)
+
+
+def all_but_those_sent(
+    execution: Execution,
+    step: Step,
+    checkpoint: Checkpoint,
+    contexts: Sequence[Context],
+    failure: StepFailed,
+    output_of: Callable[[list[writes.Made]], Any],
+) -> list[Any]:
+    """Each item's output, when the step can send no more. Those that still had a write to make get this failure."""
+    keys: list[list[str]] = [[] for _ in contexts]
+    if is_planned := checkpoint.input is not None:
+        for each in Reader(execution.run.organization_id).top(checkpoint.input):
+            keys[each["item"]].append(each["key"])
+    elif execution.run.deliveries.filter(step=checkpoint.name, status=Delivery.Status.SENT).exists():
+        raise failure  # A retry has dropped the plan, which alone says whose writes those were.
+    made, outputs = writes.made_already([key for own in keys for key in own]), []
+    for index, own in enumerate(keys):
+        if not has_failed(execution, step, checkpoint, index):
+            if is_planned and all(key in made for key in own):
+                outputs.append(output_of([made[key] for key in own]))
+                continue
+            record(execution, step, checkpoint, contexts, index, failure)
+        outputs.append(output(execution, checkpoint, index))
+    return outputs
 
 
 def has_failed(execution: Execution, step: Step, checkpoint: Checkpoint, index: int) -> bool:

@@ -14,7 +14,7 @@ from workflows.models import Checkpoint, Connection, Delivery
 from workflows.models.packed import Reader
 from workflows.steps import failed_items, items, planning
 from workflows.steps.base import WriteStep
-from workflows.writes import calls, provenance, resuming, writes
+from workflows.writes import calls, leftovers, provenance, resuming, writes
 
 
 def send_prepared(execution: Execution, step: Step, checkpoint: Checkpoint, kind: WriteStep) -> bool:
@@ -24,7 +24,12 @@ def send_prepared(execution: Execution, step: Step, checkpoint: Checkpoint, kind
     """
     if not resuming.is_noted(checkpoint):
         return False
-    connection = calls.connection_for(execution, step.body["connection"])
+    try:
+        connection = calls.connection_for(execution, step.body["connection"])
+    except StepFailed:
+        if not writes.handles_items(step):
+            raise
+        return False  # `run` meets the same failure, with the items at hand.
     return writes.send_prepared(execution, step, checkpoint, connection, send=kind.send, sends_key=kind.sends_key)
 
 
@@ -38,7 +43,14 @@ def run(
     resumed: bool = False,
 ) -> list[Any]:
     """Plan the writes of all items first, so that one approval covers them. Returns each item's output."""
-    connection = calls.connection_for(execution, step.body["connection"])
+    try:
+        connection = calls.connection_for(execution, step.body["connection"])
+    except StepFailed as failure:
+        cause = {"why": failure.message, "code": failure.code}
+        if not (writes.handles_items(step) and leftovers.close(execution, checkpoint.name, **cause)):
+            raise
+        output_of = partial(_output, execution, step, kind, None)
+        return failed_items.all_but_those_sent(execution, step, checkpoint, contexts, failure, output_of)
     checkpoint.input = _plan(execution, step, checkpoint, contexts, kind, connection)
     reader = Reader(execution.run.organization_id)
     has_failed = partial(failed_items.has_failed, execution, step, checkpoint)
@@ -99,11 +111,13 @@ def _plan(
     return plan
 
 
-def _output(execution: Execution, step: Step, kind: WriteStep, connection: Connection, made: list[writes.Made]) -> Any:
+def _output(
+    execution: Execution, step: Step, kind: WriteStep, connection: Connection | None, made: list[writes.Made]
+) -> Any:
     """One item's output, or that of a step without items."""
     left_out = [each.to for each in made if each.left_out]
     output = kind.output(made)
-    if on_request := kind.output_on_request(execution, step, connection, made):
+    if connection and (on_request := kind.output_on_request(execution, step, connection, made)):
         output = output | on_request
     return output | {"left_out": left_out} if left_out or "left_out" in step.named else output
 

@@ -135,6 +135,12 @@ def make(
     return _outcome(execution.run, step, checkpoint, writes, list(known.values()))
 
 
+def made_already(keys: list[str]) -> dict[str, Made]:
+    """By its key, each of these writes that has been sent, or that an approver left out."""
+    rows = (row for row in _WITH_KEYS.all(keys=keys) if row.status == Status.SENT or row.left_out)
+    return {row.key: Made(str(row.pk), row.to, row.result, row.left_out, row.left_out) for row in rows}
+
+
 def handles_items(step: Step) -> bool:
     """Whether it makes the writes of many items, and goes on after an item that fails."""
     return step.writes and step.for_each is not None and step.on_error == "continue"

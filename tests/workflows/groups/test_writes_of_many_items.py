@@ -5,7 +5,7 @@ from django.db import connection as database
 
 from tests.support.http import Reply
 from tests.support.workflows import approve_all, output, state, work, work_through_retries
-from workflows.models import Approval, Delivery
+from workflows.models import Approval, Connection, Delivery
 from workflows.writes import approvals
 
 POST = {"connection": "helpdesk", "method": "POST", "path": "/notes", "body": {"n": "{{ item.n }}"}}
@@ -140,3 +140,28 @@ def test_a_turn_reads_no_other_turns_approvals_or_deliveries(publish, start, hel
 
     few = cost(6)
     assert cost(24) < 4 * few * 1.3
+
+
+def test_a_connection_that_is_gone_fails_each_item(publish, start, helpdesk):
+    step = {"id": "post", "for_each": numbered(2), "on_error": "continue", "http": POST}
+    run = start(publish({"steps": [step], "output": "{{ steps.post }}"}))
+    Connection.objects.update(key="renamed")
+    work()
+    assert (state(run), errors(run)) == (("completed", "partial"), [("connection_missing", None)] * 2)
+
+
+def test_a_connection_that_is_closed_part_way_fails_the_items_that_were_left(posted, actor, http_server, clock):
+    http_server.on("/notes", Reply(201), Reply(429))
+    run = posted(numbered(3))
+    approve_all(actor)
+    Connection.objects.update(allowed_workflows=["another"])
+    work_through_retries(clock)
+    assert errors(run) == [None, ("connection_refused", None), ("connection_refused", None)]
+    assert (output(run)["items"][0]["status"], Delivery.objects.filter(status="pending").count()) == (201, 0)
+
+
+def test_a_redirected_post_that_only_reads_is_not_called_a_write(posted, http_server, helpdesk):
+    Connection.objects.update(config=helpdesk.config | {"read_paths": ["/notes"]})
+    http_server.on("/notes", Reply(307, headers={"Location": "/elsewhere"}))
+    run = posted(numbered(1), http=POST | {"read": True})
+    assert "Synapse follows no redirect of this POST request." in output(run)["items"][0]["error"]["message"]
