@@ -36,6 +36,11 @@ def children(process):
     return {int(pid) for pid in found if sys.executable in Path(f"/proc/{pid}/cmdline").read_text()}
 
 
+def sockets(pid):
+    opened = (os.path.realpath(each) for each in Path(f"/proc/{pid}/fd").iterdir())
+    return {name for each in opened if (name := Path(each).name).startswith("socket:")}
+
+
 def test_a_worker_hears_of_a_run_without_redis_also_after_losing_its_session(processes, publish, start):
     version = publish(ONE_STEP)
     processes.python("-c", NEVER_POLLS)
@@ -65,6 +70,7 @@ def test_a_process_that_dies_is_replaced_and_all_stop_together(processes, publis
     run = start(publish(ONE_STEP))
     wait_until(lambda: state(run) == ("completed", "ok"))
     assert httpx2.get(f"http://127.0.0.1:{port}/readyz", trust_env=False).json() == {"status": "ok"}
+    assert not any(sockets(child) & sockets(command.pid) for child in children(command))
     command.terminate()
 
     assert command.finish() == 0

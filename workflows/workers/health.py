@@ -57,6 +57,7 @@ class Health:
             address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
         server = Server((host, port), Probe)
+        os.register_at_fork(after_in_child=server.socket.close)  # A child that outlives us must not hold the port.
         threading.Thread(target=server.serve_forever, name="health", daemon=True).start()
         return server
 
