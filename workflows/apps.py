@@ -45,6 +45,7 @@ class WorkflowsConfig(plugins.App):
         "workflows.watch.pauses.connection_paused",
         "workflows.watch.lapses.grant_lapsed",
         "workflows.watch.hooks.failing",
+        "workflows.watch.embedding.stuck",
         "workflows.watch.waits.queue_stalled",
         "workflows.watch.waits.delivery_unknown",
         "workflows.watch.waits.approval_requested",

@@ -47,8 +47,8 @@ class AlertsListQuery(TypedDict, total=False):
     """More kinds may be added to these: run_failed, steps_failed, schedule_disabled, schedule_set_aside,
     schedule_stopped, trigger_event_failed, trigger_stopped, trigger_held_back, runs_missing, preflight_failed,
     tenant_missed, clock_silent, queue_stalled, connection_paused, grant_lapsed, event_hook_failing,
-    deferred_too_long, empty_despite_activity, empty_in_a_row, delivery_unknown, approval_requested,
-    approval_waiting, budget_warning, budget_exhausted.
+    embedding_stuck, deferred_too_long, empty_despite_activity, empty_in_a_row, delivery_unknown,
+    approval_requested, approval_waiting, budget_warning, budget_exhausted.
     """
     page_size: int
     run: str

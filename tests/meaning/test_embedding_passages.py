@@ -6,7 +6,10 @@ import pytest
 from django.db import connection
 
 from ledger.models import Entry, Reservation
-from synapse.alerts import watchdog
+from synapse.accounts.models import Organization
+from synapse.alerts import findings, watchdog
+from synapse.alerts.models import Alert
+from tests.support.alerts import open_alerts, watch
 from tests.support.embeddings import Embed, by_topic, embed_all, texts_of
 from tests.support.http import Reply, hang
 from tests.support.ledger import make_budget, set_limit
@@ -14,6 +17,7 @@ from tests.support.provider import API_KEY, make_model
 from tests.support.token_services import CLIENT_SECRET, Entra
 from workflows.meaning import background
 from workflows.models import Connection, Document, EmbeddingJob, LanguageModel, PassageVector
+from workflows.watch import embedding
 
 pytestmark = pytest.mark.usefixtures("on_pgvector", "clock")
 
@@ -171,6 +175,26 @@ def test_a_failure_is_shown_and_tried_again_later(model, shelf, embedder, standi
     clock.advance("20s")
     embed_all()
     assert standing()["state"] == "ready"
+
+
+@pytest.mark.parametrize("ending", ["fixed", "unwatched"])
+def test_ten_minutes_of_failures_raise_an_alert(organization, model, shelf, embedder, clock, ending):
+    embedder.on("*", Reply(401))
+    for pause in (20, 40, 80, 160, 320, 600):
+        findings.apply(embedding.stuck)
+        assert not Alert.objects.exists()
+        embed_all()
+        clock.advance(f"{pause}s")
+    watch()
+    assert len(open_alerts("embedding_stuck")) == 1
+
+    embedder.on("*", Embed())
+    if ending == "unwatched":
+        Organization.objects.update(embedding_model="")
+    clock.advance("10m")
+    embed_all()
+    watch()
+    assert [alert.ending for alert in Alert.objects.filter(kind="embedding_stuck")] == [ending]
 
 
 def test_a_budget_stops_it_before_anything_is_sent(organization, model, shelf, embedder, standing, clock):

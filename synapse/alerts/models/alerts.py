@@ -28,6 +28,7 @@ class Kind(models.TextChoices):
     CONNECTION_PAUSED = "connection_paused", "Connection paused"
     GRANT_LAPSED = "grant_lapsed", "Sign-in lapsed"
     EVENT_HOOK_FAILING = "event_hook_failing", "Event hook failing"
+    EMBEDDING_STUCK = "embedding_stuck", "Search by meaning stuck"
     DEFERRED_TOO_LONG = "deferred_too_long", "Deferred too long"
     EMPTY_DESPITE_ACTIVITY = "empty_despite_activity", "Empty result despite activity"
     EMPTY_IN_A_ROW = "empty_in_a_row", "Empty results in a row"
