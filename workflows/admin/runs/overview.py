@@ -104,8 +104,8 @@ def of_step(run: Run, name: str) -> dict[str, Any] | None:
     if entry is None and not any(row.entry for row in rows):
         return None
     has_more = len(rows) > ROWS_A_PAGE or own_parts > parts.FIRST_SHOWN
-    about = {"entry": entry, "data": step_data(entry) if entry else [], "zone": zone}
-    about["deliveries"] = _if_kept(entry.details.get("deliveries", [])[:LISTED]) if entry else []
+    deliveries = _if_kept(entry.details.get("deliveries", [])[:LISTED]) if entry else []
+    about = {"entry": entry, "data": step_data(entry) if entry else [], "deliveries": deliveries, "zone": zone}
     return about | {"rows": rows[:ROWS_A_PAGE], "more_under": name if has_more else ""}
 
 
