@@ -46,8 +46,9 @@ def run(
     try:
         connection = calls.connection_for(execution, step.body["connection"])
     except StepFailed as failure:
-        cause = {"why": failure.message, "code": failure.code}
-        if not (writes.handles_items(step) and leftovers.close(execution, checkpoint.name, **cause)):
+        if not writes.handles_items(step):
+            raise
+        if not leftovers.close(execution, checkpoint.name, why=failure.message, code=failure.code):
             raise
         output_of = partial(_output, execution, step, kind, None)
         return failed_items.all_but_those_sent(execution, step, checkpoint, contexts, failure, output_of)
