@@ -19,9 +19,19 @@ class Person:
 
     def __init__(self, page, by="mouse"):
         self.page, self.by_keyboard, self.actions = page, by == "keyboard", 0
+        self.faults_met = []  # Of accessibility, on the pages that they have left by keyboard.
 
     def press(self, control):
         self._use(control, "Enter")
+
+    def follow(self, role, name):
+        """Leaves a page by a link or a button, once the page has been checked as it stands."""
+        control = self.page.get_by_role(role, name=name, exact=True).first
+        expect(control).to_be_visible()
+        if self.by_keyboard:
+            self.faults_met.extend((self.page.url, *each) for each in self.accessibility_faults())
+        with self.page.expect_navigation():
+            self.press(control)
 
     def tick(self, control):
         self._use(control, "Space")

@@ -1,16 +1,13 @@
 """From editing a prompt to its backtest, and on to the schedule's review."""
 
-from concurrent.futures import ThreadPoolExecutor
-
-from django.db import connection
 from playwright.sync_api import expect
 
 from schedules import lifecycle
 from schedules.on_request import run_now
+from tests.browser.aside import work
 from tests.browser.person import Person
 from tests.support.http import Reply
 from tests.support.provider import Say, make_model
-from tests.support.workflows import work
 
 DIGEST = """\
 steps:
@@ -32,12 +29,6 @@ steps:
 """
 
 
-def work_in_a_thread():
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(work).result()
-        pool.submit(lambda: connection.close()).result()
-
-
 def test_a_changed_prompt_is_backtested_and_its_result_follows_it_to_the_review(
     page, actor, organization, publish, connect, helpdesk, http_server, smtp_server, provider
 ):
@@ -50,7 +41,7 @@ def test_a_changed_prompt_is_backtested_and_its_result_follows_it_to_the_review(
         for region in ("north", "south"):
             http_server.on(f"/{region}", Reply(json={"region": region, "total": total}))
         run_now.start(actor, schedule)
-        work_in_a_thread()
+        work()
     provider.script(Say("Sales rose in the north.", output_tokens=12))
     person, editor = Person(page), f"/admin/workflows/workflow/{workflow.pk}/change/?view=yaml"
 
@@ -61,7 +52,7 @@ def test_a_changed_prompt_is_backtested_and_its_result_follows_it_to_the_review(
     assert person.accessibility_faults() == []
     page.get_by_role("button", name="Start the backtest").click()
     expect(page.get_by_text("It has played 0 of 2")).to_be_visible()
-    work_in_a_thread()
+    work()
     expect(page.locator("del")).to_contain_text("and held in the south")
     expect(page.get_by_role("status").get_by_text("$0.013 then, $0.0058 now")).to_be_visible()
     assert person.accessibility_faults() == []

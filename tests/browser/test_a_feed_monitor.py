@@ -13,8 +13,8 @@ from synapse.accounts.actors import Actor
 from synapse.accounts.models import Organization
 from synapse.local.demo import helpdesk, news, samples
 from synapse.local.demo.mailbox import Mailbox
+from tests.browser.aside import work
 from tests.browser.person import Person
-from tests.browser.test_the_month_end_report import work
 from tests.support.processes import wait_until
 from workflows.models import Connection, Run
 
@@ -40,20 +40,11 @@ def entries_in(text):
 
 @pytest.mark.parametrize("by", ["mouse", "keyboard"])
 def test_it_is_built_previewed_published_and_scheduled_in_under_30_actions(feed, page, clock, smtp_server, by):
-    person, faults = Person(page, by), []
-
-    def follow(role, name):
-        """Leaves a page, once it has been checked as it stands."""
-        control = page.get_by_role(role, name=name, exact=True).first
-        expect(control).to_be_visible()
-        if by == "keyboard":
-            faults.extend((page.url, *each) for each in person.accessibility_faults())
-        with page.expect_navigation():
-            person.press(control)
+    person = Person(page, by)
 
     page.goto("/admin/")
-    follow("link", "New workflow")
-    follow("link", "Start from nothing")
+    person.follow("link", "New workflow")
+    person.follow("link", "Start from nothing")
     person.type(page.get_by_role("textbox", name="Name").first, "Trade news")
 
     fetch = person.add_step("Fetch a page or call an API")
@@ -71,15 +62,15 @@ def test_it_is_built_previewed_published_and_scheduled_in_under_30_actions(feed,
     newest = int(clock.now().timestamp()) // news.EVERY_SECONDS
     expect(message.frame_locator("iframe").locator("body")).to_contain_text(news.story(newest)[0])
 
-    follow("button", "Publish")
-    follow("link", "Schedule it")
+    person.follow("button", "Publish")
+    person.follow("link", "Schedule it")
     person.type(page.get_by_role("textbox", name="Name"), "Trade news")
     person.choose(page.get_by_label("Repeats", exact=True), "Every 15 minutes")
-    follow("button", "Save and review")
-    follow("button", "Enable")
+    person.follow("button", "Save and review")
+    person.follow("button", "Enable")
     expect(page.get_by_text("“Trade news” is enabled.")).to_be_visible()
 
-    assert (person.actions, faults, smtp_server.messages) == (22, [], [])
+    assert (person.actions, person.faults_met, smtp_server.messages) == (22, [], [])
 
     for _ in range(2):
         clock.set(Schedule.objects.get(enabled=True).next_run_at)

@@ -15,8 +15,8 @@ from synapse.accounts.models import Organization
 from synapse.local.demo import samples
 from synapse.local.demo.mailbox import Mailbox
 from synapse.outbound import kinds
+from tests.browser.aside import work
 from tests.browser.person import Person
-from tests.browser.test_the_month_end_report import work
 from tests.support.processes import wait_until
 from workflows.connections import connections
 from workflows.models import Approval, Connection, Run
@@ -58,24 +58,15 @@ def words(text):
 
 @pytest.mark.parametrize("by", ["mouse", "keyboard"])
 def test_it_is_built_previewed_published_and_scheduled_in_under_30_actions(monday, page, clock, smtp_server, by):
-    person, faults = Person(page, by), []
-
-    def follow(role, name):
-        """Leaves a page, once it has been checked as it stands."""
-        control = page.get_by_role(role, name=name, exact=True).first
-        expect(control).to_be_visible()
-        if by == "keyboard":
-            faults.extend((page.url, *each) for each in person.accessibility_faults())
-        with page.expect_navigation():
-            person.press(control)
+    person = Person(page, by)
 
     def choose(card, label, option):
         person.choose(card.get_by_label(label, exact=True), option)
         person.wait_for_the_builder()
 
     page.goto("/admin/")
-    follow("link", "New workflow")
-    follow("link", "Start from nothing")
+    person.follow("link", "New workflow")
+    person.follow("link", "Start from nothing")
     person.type(page.get_by_role("textbox", name="Name").first, "Weekly orders")
 
     query = person.add_step("Query a database")
@@ -99,16 +90,16 @@ def test_it_is_built_previewed_published_and_scheduled_in_under_30_actions(monda
     for row in sales_in_the_week_before(Run.objects.get().window_end):
         assert row in words(preview.locator("body").inner_text())
 
-    follow("button", "Publish")
-    follow("link", "Schedule it")
+    person.follow("button", "Publish")
+    person.follow("link", "Schedule it")
     person.type(page.get_by_role("textbox", name="Name"), "Weekly orders")
     person.choose(page.get_by_label("Repeats", exact=True), "Every week")
-    follow("button", "Save and review")
-    follow("button", "Enable")
+    person.follow("button", "Save and review")
+    person.follow("button", "Enable")
     expect(page.get_by_text("“Weekly orders” is enabled.")).to_be_visible()
 
     assert person.actions < 30
-    assert not faults, faults
+    assert person.faults_met == []
     assert smtp_server.messages == []
 
     assert Schedule.objects.get(enabled=True).next_run_at.date() == monday.date()

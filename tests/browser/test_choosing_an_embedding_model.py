@@ -1,9 +1,7 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
-from django.db import connection
 from playwright.sync_api import expect
 
+from tests.browser.aside import in_a_thread
 from tests.support.embeddings import embed_all
 from tests.support.provider import make_model
 from workflows.models import Document
@@ -41,8 +39,7 @@ def test_an_admin_chooses_a_model_and_finds_a_passage_by_meaning(page, organizat
 
     page.goto("/admin/workflows/document/")
     expect(page.locator("#search-by-meaning")).to_contain_text("0 of 1 passages")
-    with ThreadPoolExecutor(1) as thread:  # Playwright's event loop runs in this one.
-        thread.submit(lambda: (embed_all(), connection.close())).result()
+    in_a_thread(embed_all)
     page.get_by_role("link", name="Try a search").click()
     page.get_by_label("Question or words").fill("my money")
     page.get_by_role("button", name="Search", exact=True).click()

@@ -3,17 +3,14 @@
 Synapse is at localhost and the OAuth2 server at 127.0.0.1. They are two sites, so SameSite rules apply.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
-from django.db import connection as database
 from playwright.sync_api import expect
 
 from synapse.accounts.models import EndUser
+from tests.browser.aside import work
 from tests.support.consent import whoami
 from tests.support.http import Reply
 from tests.support.oauth_server import PASSWORD
-from tests.support.workflows import work
 from workflows.connections.consent import providers
 
 
@@ -24,13 +21,6 @@ def provider(oauth_server, live_server, settings, other_sites):
     oauth_server.allow_redirect(providers.redirect_url())
     other_sites.append(oauth_server.url)
     return oauth_server
-
-
-def work_aside():
-    """In another thread, because Playwright's event loop has this one."""
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(work).result()
-        thread.submit(lambda: database.close()).result()
 
 
 def sign_in(page, user):
@@ -63,7 +53,7 @@ def test_an_admin_adds_a_connection_and_connects_it(page, provider, api, publish
 
     expect(page.get_by_role("button", name="Connect again")).to_be_visible()
     expect(page.get_by_role("status").filter(has_text="Connected since")).to_be_visible()
-    assert whoami(api, publish, work_aside)() == "ada"
+    assert whoami(api, publish, work)() == "ada"
 
 
 def test_an_end_user_declines_and_then_connects_on_a_phone(
@@ -90,7 +80,7 @@ def test_an_end_user_declines_and_then_connects_on_a_phone(
     phone.get_by_role("button", name="Authorize").click()
 
     expect(phone).to_have_url(f"{http_server.url}/settings?connection=crm&status=connected")
-    assert whoami(api, publish, work_aside)(acts_as="u-17") == "bob"
+    assert whoami(api, publish, work)(acts_as="u-17") == "bob"
 
     page.goto(f"/admin/workflows/connection/{crm.pk}/change/")
     expect(page.locator("[name=secret]")).to_be_visible()

@@ -1,16 +1,14 @@
 """A report runs on the month's last business day, is mended on a phone, and is then mailed and archived."""
 
 import io
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import openpyxl
 import pypdfium2
-from django.db import connection
 from playwright.sync_api import expect
 
 from schedules import tick
-from tests.support import workflows
+from tests.browser.aside import work
 from tests.support.http import Reply
 from tests.support.provider import Say, make_model
 from workflows.models import Approval, Run
@@ -51,13 +49,6 @@ steps:
 LEDGER = b"PK\x03\x04" + bytes(range(256))
 OFFICE = {"key": "office", "weekend": ["saturday", "sunday"], "country": "FR"}
 LAST_BUSINESS_DAY = {"cron": "0 17 L * *", "timezone": "Europe/Paris", "calendar": "office", "on_day_off": "previous"}
-
-
-def work():
-    """In a thread of its own, since Playwright keeps an event loop in this one."""
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(workflows.work).result()
-        thread.submit(lambda: connection.close()).result()
 
 
 def test_a_sentence_changed_on_a_phone_is_in_the_mail_its_pdf_and_both_copies(

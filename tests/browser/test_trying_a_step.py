@@ -1,10 +1,7 @@
-from concurrent.futures import ThreadPoolExecutor
-
-from django import db
 from playwright.sync_api import expect
 
+from tests.browser.aside import work
 from tests.browser.person import Person
-from tests.support.workflows import work
 from workflows.authoring import publishing
 from workflows.models import Workflow
 
@@ -25,11 +22,6 @@ steps:
 """
 
 
-def work_in_a_thread():
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(lambda: (work(), db.connections.close_all())).result()
-
-
 def test_a_step_is_tried_and_its_values_go_into_a_condition_and_a_subject_by_keyboard(
     page, actor, shop, mail, smtp_server
 ):
@@ -46,7 +38,7 @@ def test_a_step_is_tried_and_its_values_go_into_a_condition_and_a_subject_by_key
     person.choose(dialog.get_by_label("Period"), "Last week")
     person.press(dialog.get_by_role("button", name="Try it"))
     expect(orders).to_contain_text("Trying…")
-    work_in_a_thread()
+    work()
     expect(orders.get_by_role("row").last).to_have_text("3001.5<img src=x>")
 
     person.press(large.locator("> summary"))
@@ -73,7 +65,7 @@ def test_a_step_is_tried_and_its_values_go_into_a_condition_and_a_subject_by_key
 
     person.press(send.get_by_role("button", name="Preview the message"))
     expect(send).to_contain_text("Trying…")
-    work_in_a_thread()
+    work()
     expect(send.locator(".run-message h3")).to_have_text(["An order of 3,001.50"])
     assert (person.accessibility_faults(), smtp_server.messages) == ([], [])
 

@@ -9,6 +9,7 @@ from jsonschema import Draft202012Validator
 from synapse.formats import documents
 from synapse.manifests import schema as manifest_schema
 from tests.support.catalog import fill_catalog
+from tests.workflows.test_checking_a_document import faults
 from workflows import definition
 from workflows.authoring import publishing
 from workflows.authoring.catalog import Catalog
@@ -43,11 +44,6 @@ steps:
 output: "{{ steps.each.failed }}"
 """
 KEY, OUTPUT = '"{{ customer }}-{{ item.id }}"', "steps.each.failed"
-
-
-def faults(text):
-    found = documents.DocumentError(definition.faults(documents.load(text))).faults
-    return [(fault.line, fault.message) for fault in found]
 
 
 def grouped(levels):
