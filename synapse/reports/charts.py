@@ -10,7 +10,6 @@ from synapse.messages.brand import Brand
 from synapse.outbound.errors import OutboundError
 from synapse.reports import drawing, limits
 
-WIDTH = 600  # As shown. The picture has twice as many pixels.
 LISTED_IN_FULL = 8  # Alt text gives this many values one by one, and sums up more.
 
 
