@@ -12,7 +12,6 @@ from audit.models import Event
 from synapse.accounts.models import EndUser, Tenant
 from tests.support.consent import come_back, query, visit, whoami, words
 from tests.support.http import Reply
-from workflows.connections import connections
 from workflows.connections.consent import links
 from workflows.models import Connection, ConnectLink, ConsentRequest, Grant
 
@@ -111,7 +110,7 @@ def test_of_two_sign_ins_that_end_together_one_uses_the_link(
     url, both_asked, both_checked, spend_all = link(), threading.Barrier(2), threading.Barrier(2), links.spend_all
     http_server.on("/token", lambda request: (both_asked.wait(30), Reply(json=TOKENS))[1])
     if not is_locked:
-        monkeypatch.setattr(connections, "locked", lambda connection: connection)
+        monkeypatch.setattr(Connection, "locked", lambda connection: connection)
 
     def spend_together(*whose):
         with suppress(threading.BrokenBarrierError):

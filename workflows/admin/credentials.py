@@ -81,14 +81,14 @@ def _act(form: CredentialForm, connection: Connection, owner: connections.Owner)
         form.verdict = connection_trials.run(form.actor, tried, posted, owner=owner.key)
         return ""
     with transaction.atomic():
-        before = connections.locked(connection)
+        before = connection.locked()
         _refuse_if_stale(form, before, owner)
         voided = connection_effects.voided_approvals(before)
         if "remove" in posted:
             connections.remove_credential(form.actor, connection, owner)
         else:
             connections.set_credential(form.actor, connection, owner, secret)
-        if connections.locked(connection).revision != before.revision:
+        if connection.locked().revision != before.revision:
             side_effects.confirm(form, voided)
         if not form.is_valid():
             transaction.set_rollback(True)

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.urls import URLPattern, reverse
+from django.urls import URLPattern
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 from unfold.decorators import display
@@ -31,7 +31,7 @@ from workflows.admin import records, seen_page, start_page, trying, version_page
 from workflows.admin.backtests import start_page as backtest_page
 from workflows.admin.builder import page as builder
 from workflows.admin.gallery.pages import WaysToBegin
-from workflows.authoring import archiving, publishing, starters
+from workflows.authoring import archiving, in_use, publishing, starters
 from workflows.models import Version, Workflow
 from workflows.seen import forgetting
 
@@ -265,13 +265,9 @@ def _triggers(workflow: Workflow) -> dict[str, Any]:
 def _history(workflow: Workflow) -> dict[str, Any]:
     versions = list(workflow.versions.order_by("-number").only("workflow", "number", "published_at", "published_by"))
     publishers = actors.names(version.published_by for version in versions)
-    listed = [(version, publishers[version.published_by], _url_of(version)) for version in versions]
+    listed = [(version, publishers[version.published_by], in_use.page_of(version)) for version in versions]
     return {
         "versions": listed[:VERSIONS_LISTED],
         "older_versions": listed[VERSIONS_LISTED:],
         "diff": publishing.diff(workflow.latest_version, workflow.draft) if versions else None,
     }
-
-
-def _url_of(version: Version) -> str:
-    return reverse("admin:workflows_workflow_version", args=[version.workflow_id, version.number])

@@ -30,14 +30,14 @@ def versions_needing(row: Model) -> dependents.Group | None:
     """The versions that may yet run and that name this row."""
     if isinstance(row, Workflow):
         callers = [version.pk for version in callers_of(row)]
-        return dependents.Group(live_versions(row.organization_id).filter(pk__in=callers), _FIX, _page)
+        return dependents.Group(live_versions(row.organization_id).filter(pk__in=callers), _FIX, page_of)
     if isinstance(row, Connection | LanguageModel | Tool):
         named = {_IN_FOOTPRINT[type(row)]: [row.key]}
-        return dependents.Group(live_versions(row.organization_id).filter(footprint__contains=named), _FIX, _page)
+        return dependents.Group(live_versions(row.organization_id).filter(footprint__contains=named), _FIX, page_of)
     return None
 
 
-def _page(version: Version) -> str:
+def page_of(version: Version) -> str:
     return reverse("admin:workflows_workflow_version", args=[version.workflow_id, version.number])
 
 

@@ -67,7 +67,7 @@ def endpoint(connection: Connection, *, tenant: Tenant | None = None, end_user: 
 @transaction.atomic
 def save(actor: Actor, connection: Connection, *, secret: str | None = None) -> Saved:
     """Store a new or changed connection. `secret=None` keeps the secret, unless it would now go somewhere else."""
-    stored = None if connection._state.adding else locked(connection)
+    stored = None if connection._state.adding else connection.locked()
     change = _apply(stored, connection, secret)
     had_grants = stored is not None and change.ends_grants and grants.clear(actor, stored)
     had_credentials = stored is not None and change.moved and _clear_credentials(actor, stored)
@@ -132,7 +132,7 @@ def owner(connection: Connection, key: str) -> Owner:
 
 @transaction.atomic
 def set_credential(actor: Actor, connection: Connection, owner: Owner, secret: str) -> Credential:
-    current = locked(connection)
+    current = connection.locked()
     if address(current) != address(connection):
         raise Conflict("The connection's address has just changed. Check it, then enter the secret again.")
     if OWNERS.get(current.scope) is not type(owner):
@@ -158,7 +158,7 @@ def set_credential(actor: Actor, connection: Connection, owner: Owner, secret: s
 
 @transaction.atomic
 def remove_credential(actor: Actor, connection: Connection, owner: Owner) -> None:
-    current = locked(connection)
+    current = connection.locked()
     grants.disconnect(actor, current, owner)
     for credential in Credential.objects.filter(connection=current, **{changes.kind_of(owner): owner}):
         changes.delete(actor, credential)
@@ -187,13 +187,6 @@ def _credential(connection: Connection, owner: Owner) -> Credential:
     if credential.config != connection.config:  # It may have been entered for the new address.
         raise OutboundError(f'The connection "{connection.key}" has just changed.', code="changed", transient=True)
     return credential
-
-
-def locked(connection: Connection) -> Connection:
-    found = Connection.objects.select_for_update(no_key=True).filter(pk=connection.pk).first()
-    if found is None:
-        raise Conflict("This connection has just been deleted.")
-    return found
 
 
 def address(connection: Connection) -> list[Any]:

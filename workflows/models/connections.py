@@ -12,6 +12,7 @@ from django.db.models import Q
 from ledger.pricing import Prices
 from synapse.accounts.models import EndUser, HoldsSecret, Keyed, Owned, Tenant
 from synapse.columns import VerbatimJSONField
+from synapse.errors import Conflict
 from synapse.outbound import kinds
 from synapse.plugins import MAX_NAME_LENGTH
 
@@ -83,6 +84,13 @@ class Connection(Keyed, HoldsSecret):
 
     class Meta(Keyed.Meta):
         pass
+
+    def locked(self) -> "Connection":
+        """Wait for whoever is changing it, and return it as it is now. The lock lasts until the transaction ends."""
+        found = Connection.objects.select_for_update(no_key=True).filter(pk=self.pk).first()
+        if found is None:
+            raise Conflict("This connection has just been deleted.")
+        return found
 
 
 class Credential(Owned, HoldsSecret):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from synapse.messages import markdown
+from synapse.messages import text as plain_text
 from synapse.messages.blocks import NO_DATA, Block, Chart, Column, Figures, Markdown, Table, named
 from synapse.outbound.errors import OutboundError
 
@@ -71,7 +72,7 @@ def cells(table: Table) -> list[list[str]]:
 
 def widths(rows: Sequence[Sequence[str]]) -> list[int]:
     """The width of each column in a fixed-width font."""
-    return [min(max(map(_width, column)), WIDEST_PADDED) for column in zip(*rows, strict=True)]
+    return [min(max(map(plain_text.width, column)), WIDEST_PADDED) for column in zip(*rows, strict=True)]
 
 
 def aligned(table: Table) -> list[str]:
@@ -80,7 +81,7 @@ def aligned(table: Table) -> list[str]:
     wanted = widths([headings, *rows])
 
     def line(row: Sequence[str]) -> str:
-        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, wanted, strict=True))
+        gaps = (" " * (width - plain_text.width(cell)) for cell, width in zip(row, wanted, strict=True))
         padded = zip(map(_isolated, row), gaps, table.columns, strict=True)
         return "  ".join(gap + cell if column.is_numeric else cell + gap for cell, gap, column in padded).rstrip()
 
@@ -89,13 +90,6 @@ def aligned(table: Table) -> list[str]:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    shown = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in shown)
 
 
 def _isolated(cell: str) -> str:

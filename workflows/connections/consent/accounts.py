@@ -57,7 +57,7 @@ def of(connection: Connection, owner: connections.Owner | None = None) -> Accoun
 @transaction.atomic
 def disconnect(actor: Actor, connection: Connection, owner: connections.Owner | None = None) -> None:
     """Forget a grant, if there is one, and withdraw its owner's open links."""
-    current = connections.locked(connection)
+    current = connection.locked()
     links.require_consent(current)
     if owner:
         links.withdraw(actor, current, owner)

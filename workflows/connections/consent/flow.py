@@ -22,7 +22,6 @@ from synapse.outbound import OutboundError
 from synapse.outbound.deadline import Deadline
 from synapse.outbound.token_address import NoToken, Token
 from synapse.process import request_slots
-from workflows.connections import connections
 from workflows.connections.consent import links, outcomes, providers
 from workflows.connections.consent.outcomes import FAILED, Outcome
 from workflows.connections.consent.providers import Provider
@@ -134,7 +133,7 @@ def _act_on(actor: Actor, request: ConsentRequest, answer: Mapping[str, str]) ->
 
 @transaction.atomic
 def _keep(actor: Actor, request: ConsentRequest, issued: Token, client: Client) -> None:
-    current = connections.locked(request.connection)  # So of two sign-ins with one link, the second finds it spent.
+    current = request.connection.locked()  # So of two sign-ins with one link, the second finds it spent.
     _check_still_wanted(request, current)
     owner = request.link.owner if request.link else None
     if owner:

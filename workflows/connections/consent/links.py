@@ -40,7 +40,7 @@ def mint(
     if return_url:
         with under_field("return_url"):
             check_url(return_url)
-    connection = connections.locked(connection)
+    connection = connection.locked()
     require_consent(connection)
     whose = connections.owner(connection, owner)
     if isinstance(whose, EndUser) and whose.erased_at:
@@ -71,7 +71,7 @@ def spend_all(connection: Connection, owner: connections.Owner) -> int:
 
 @transaction.atomic
 def withdraw(actor: Actor, connection: Connection, owner: connections.Owner) -> None:
-    if count := spend_all(connections.locked(connection), owner):
+    if count := spend_all(connection.locked(), owner):
         actor.record("connection.links_withdrawn", connection.pk, count=count)
 
 

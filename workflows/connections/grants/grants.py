@@ -47,7 +47,7 @@ def store(actor: Actor, connection: Connection, owner: Tenant | EndUser | None, 
 
     Connecting again may mean another account, so it voids the approvals that would use it.
     """
-    current = _locked(connection)
+    current = connection.locked()
     if not is_used_by(current) or binding(current.config) != binding(connection.config):
         raise Conflict("The connection's settings have just changed. Connect again.", code="changed")
     if current.scope != (changes.kind_of(owner) if owner else Scope.INTERNAL):
@@ -84,7 +84,7 @@ def store(actor: Actor, connection: Connection, owner: Tenant | EndUser | None, 
 @transaction.atomic
 def disconnect(actor: Actor, connection: Connection, owner: Tenant | EndUser | None = None) -> bool:
     """Forget a grant, and say whether there was one. The service is not told."""
-    current = _locked(connection)
+    current = connection.locked()
     if (grant := of(current, owner).first()) is None:
         return False
     if grant.credential:
@@ -104,13 +104,6 @@ def clear(actor: Actor, connection: Connection) -> bool:
         connection.grants.all().delete()
         actor.record("connection.grants_cleared", connection.pk, count=count)
     return count > 0
-
-
-def _locked(connection: Connection) -> Connection:
-    found = Connection.objects.select_for_update(no_key=True).filter(pk=connection.pk).first()
-    if found is None:
-        raise Conflict("This connection has just been deleted.")
-    return found
 
 
 def _credential(actor: Actor, connection: Connection, owner: Tenant | EndUser) -> Credential:
