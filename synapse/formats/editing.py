@@ -6,19 +6,14 @@ text, and the result is read again: an edit that does not give exactly the value
 
 import contextlib
 import json
-import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
-from synapse.formats import documents, layout, writing
+from synapse.formats import documents, layout, splicing, writing
 from synapse.formats.documents import DocumentError, Fault, Path
-from synapse.formats.layout import Node
 
 _BOM = "\ufeff"
-_COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
-_EMPTY_LINES = re.compile(r"(?: *\r?\n)*")
-_COMMENT_LINES = re.compile(r"(?: *\r?\n| +#.*\n?)*")
 _CANNOT = "This change cannot be made in the way that the YAML is written. Make it in the YAML."
 
 Attempts = Callable[[str], Iterator[str]]  # Ways to make an edit in a text, the best first.
@@ -44,9 +39,9 @@ def put(text: str, path: Path, value: Any) -> str:
     if isinstance(old, list) and isinstance(value, list) and old and value:
         return _put_items(text, path, old, value)
     if not path:
-        return _checked(text, value, lambda each: _replacing(each, layout.of(each), value))
+        return _checked(text, value, lambda each: splicing.replacing(each, layout.of(each), value))
     _part(wanted, path[:-1])[path[-1]] = value
-    return _checked(text, wanted, lambda each: _replacing(each, layout.of(each).at(path), value))
+    return _checked(text, wanted, lambda each: splicing.replacing(each, layout.of(each).at(path), value))
 
 
 def remove(text: str, path: Path) -> str:
@@ -60,7 +55,7 @@ def remove(text: str, path: Path) -> str:
     del parent[path[-1]]
     if not parent:
         return put(text, path[:-1], parent)
-    return _checked(text, wanted, lambda each: _removing(each, layout.of(each).at(path), path[-1]))
+    return _checked(text, wanted, lambda each: splicing.removing(each, layout.of(each).at(path), path[-1]))
 
 
 def insert(text: str, path: Path, index: int, value: Any) -> str:
@@ -90,7 +85,7 @@ def rename(text: str, path: Path, name: str) -> str:
 
     def renaming(each: str) -> Iterator[str]:
         node = layout.of(each).at(path)
-        yield _spliced(each, node.head, node.lead, f"{writing.on_one_line(name)}:")
+        yield splicing.spliced(each, node.head, node.lead, f"{writing.on_one_line(name)}:")
 
     return _checked(text, wanted, renaming)
 
@@ -107,10 +102,7 @@ def move(text: str, item: Path, path: Path, index: int) -> str:
     index, depth = min(index, len(_part(wanted, path)) - 1), len(path)
     if item[:depth] == path and int(item[depth]) >= index:
         item = (*path, int(item[depth]) + 1, *item[depth + 1 :])
-    return remove(_checked(doubled, wanted, lambda each: _copying(each, item, (*path, index))), item)
-
-
-# ---- What to change
+    return remove(_checked(doubled, wanted, lambda each: splicing.copying(each, item, (*path, index))), item)
 
 
 def _put_names(text: str, path: Path, old: dict[str, Any], new: dict[str, Any]) -> str:
@@ -180,102 +172,20 @@ def _bases(text: str) -> Iterator[str]:
     if not text.endswith("\n"):
         last = layout.of(text).last
         if last.is_block_text and last.end == len(text) and "-" not in text[last.start : last.start + 3]:
-            text = _spliced(text, last.start + 1, last.start + 1, "-")  # Or the break would become part of it.
-        yield _spliced(text, len(text), len(text), "\n")
-
-
-# ---- How to write it
+            text = splicing.spliced(text, last.start + 1, last.start + 1, "-")  # Or the break would become part of it.
+        yield splicing.spliced(text, len(text), len(text), "\n")
 
 
 def _fill_empty(text: str, value: Any) -> str:
     written = writing.as_block(value, 0) if isinstance(value, dict | list) and value else writing.on_one_line(value)
-    filled = _spliced(text, len(text), len(text), f"\n{written}\n" if text.rpartition("\n")[2] else f"{written}\n")
+    filled = splicing.spliced(
+        text, len(text), len(text), f"\n{written}\n" if text.rpartition("\n")[2] else f"{written}\n"
+    )
     return _checked(filled, value, lambda each: iter([each]))
-
-
-def _replacing(text: str, node: Node, value: Any) -> Iterator[str]:
-    if node.parent is None or not node.parent.is_block:
-        space = " " if node.start == node.end else ""
-        yield _spliced(text, node.start, node.end, space + writing.on_one_line(value))
-        return
-    has_lines = node.is_block or node.is_block_text
-    on_first_line = node.start if node.is_block_text else node.lead
-    after = _COMMENT.match(text, text.find(" ", on_first_line) if node.is_block_text else on_first_line)
-    comment = after if has_lines else _COMMENT.match(text, node.end) or after
-    is_item, is_in_brackets = text[node.head : node.lead] == "-", not has_lines and bool(node.parts)
-    in_lines = (writing.after_dash if is_item else writing.after_name)(value, layout.column(text, node.head))
-    on_one_line = " " + writing.on_one_line(value)
-    if not has_lines and node.start < node.end and (is_in_brackets or "\n" not in in_lines):
-        yield _spliced(text, node.start, node.end, on_one_line[1:])
-    for written in (in_lines, on_one_line):
-        first, line_break, rest = written.partition("\n")
-        kept = comment[0] if comment and comment.start() < layout.line_end(text, node.lead) else ""
-        yield _spliced(text, node.lead, layout.line_end(text, node.end), first + kept + line_break + rest)
 
 
 def _add(text: str, path: Path, index: int, one: dict[str, Any] | list[Any], wanted: Any) -> str:
     """Add the only part of `one` to the mapping or list at the path."""
     if len(_part(wanted, path)) == 1:
-        return _checked(text, wanted, lambda each: _replacing(each, layout.of(each).at(path), one))
-    return _checked(text, wanted, lambda each: _adding(each, layout.of(each).at(path), index, one))
-
-
-def _adding(text: str, parent: Node, index: int, one: dict[str, Any] | list[Any]) -> Iterator[str]:
-    parts, inline = [*parent.parts.values()], writing.on_one_line(one)[1:-1]
-    if not parent.is_block:
-        at, written = (parts[index].head, f"{inline}, ") if index < len(parts) else (parts[-1].end, f", {inline}")
-        yield _spliced(text, at, at, written)
-        return
-    column = layout.column(text, parts[0].head)
-    for written in (writing.as_block(one, column), inline if isinstance(one, dict) else f"- {inline}"):
-        if index:
-            at = layout.line_end(text, parts[index - 1].end)
-            yield _spliced(text, at, at, "\n" + " " * column + written)
-        elif _starts_its_line(text, parts[0]):
-            at = _top(text, parts[0])
-            yield _spliced(text, at, at, " " * column + written + "\n")
-        else:
-            yield _spliced(text, parts[0].head, parts[0].head, written + "\n" + " " * column)
-
-
-def _removing(text: str, node: Node, key: str | int) -> Iterator[str]:
-    assert node.parent
-    siblings, place = [*node.parent.parts.values()], [*node.parent.parts].index(key)
-    if node.parent.is_block and _starts_its_line(text, node):
-        top = _top(text, node) if isinstance(key, int) else layout.line_start(text, node.head)
-        below = layout.next_line(text, node.end)
-        leaves_a_gap = place == 0 or text.endswith(("\n\n", "\n\r\n"), 0, top)
-        yield _spliced(text, top, layout.past(_EMPTY_LINES, text, below) if leaves_a_gap else below, "")
-        yield _spliced(text, top, layout.past(_COMMENT_LINES, text, below), "")  # Text under a `|` would take them in.
-    elif place + 1 < len(siblings):
-        yield _spliced(text, node.head, siblings[place + 1].head, "")
-    else:
-        yield _spliced(text, siblings[place - 1].end, node.end, "")
-
-
-def _copying(text: str, original: Path, copy: Path) -> Iterator[str]:
-    """Write an item's copy as the original is written, where both stand on lines of their own."""
-    root = layout.of(text)
-    source, target = root.at(original), root.at(copy)
-    if all(each.parent and each.parent.is_block and _starts_its_line(text, each) for each in (source, target)):
-        old, new = layout.column(text, source.head), layout.column(text, target.head)
-        lines = text[_top(text, source) : layout.line_end(text, source.end)]
-        moved = re.sub(rf"(?m)^ {{0,{old}}}(?=[^\r\n])", " " * new, lines) if old != new else lines
-        yield text[: layout.line_start(text, target.head)] + moved + text[layout.line_end(text, target.end) :]
-    yield text
-
-
-def _starts_its_line(text: str, node: Node) -> bool:
-    return not text[layout.line_start(text, node.head) : node.head].strip()
-
-
-def _top(text: str, node: Node) -> int:
-    """The start of an item's line, or of the comment lines that stand just above it and in its column."""
-    top, comment = layout.line_start(text, node.head), " " * layout.column(text, node.head) + "#"
-    while top and text.startswith(comment, above := layout.line_start(text, top - 1)):
-        top = above
-    return top
-
-
-def _spliced(text: str, start: int, end: int, written: str) -> str:
-    return text[:start] + (written.replace("\n", "\r\n") if "\r\n" in text else written) + text[end:]
+        return _checked(text, wanted, lambda each: splicing.replacing(each, layout.of(each).at(path), one))
+    return _checked(text, wanted, lambda each: splicing.adding(each, layout.of(each).at(path), index, one))

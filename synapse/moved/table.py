@@ -235,6 +235,17 @@ NAMES: dict[str, dict[str, str | Renamed]] = {
     },
     "workflows.connection_checks": {"Finding": "workflows.connections.connection_checks:CheckResult"},
     "synapse.web.admin.navigation": {"SECTIONS": "synapse.web.admin.navigation:declared_pages()"},
+    "workflows.admin.approvals": {
+        **{name: f"workflows.admin.approval_page:{name}" for name in ("AnswerForm", "DecisionForm", "MESSAGES_A_PAGE")},
+        **{
+            name: f"workflows.admin.inbox:{name}"
+            for name in ("BulkForm", "WAITING_A_PAGE", "RECENT", "MAX_SUMMARIZED_BYTES")
+        },
+    },
+    "workflows.admin.workflows": {
+        name: f"workflows.admin.editor_page:{name}" for name in ("EditorForm", "VERSIONS_LISTED")
+    },
+    "workflows.models.connections": {name: f"workflows.models:{name}" for name in ("LanguageModel", "Tool")},
     "workflows.admin.previews": {
         name: f"workflows.steps.previews:{name}"
         for name in ("File", "as_text", "MAX_SHOWN_CHARACTERS", "MAX_TABLE_ROWS")

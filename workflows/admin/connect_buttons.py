@@ -19,12 +19,12 @@ from synapse.web.admin.scoped import ScopedAdmin
 from workflows.admin import connected_accounts, connection_effects, connection_forms, records
 from workflows.connections.consent import accounts, flow, presets, providers
 from workflows.connections.grants import grants
-from workflows.models import Connection, Scope
+from workflows.models import Connection
 
 
 def _account(connection: Connection) -> accounts.Account | None:
     """How its account stands, if the whole organization shares one that a person connects."""
-    return accounts.of(connection) if grants.is_used_by(connection) and connection.scope == Scope.INTERNAL else None
+    return accounts.of(connection) if grants.is_used_by(connection) and connection.is_shared else None
 
 
 def _has_grant(connection: Connection) -> bool:
@@ -88,7 +88,7 @@ class ConnectsAccounts(ScopedAdmin):
     @operation(
         "Connect",
         Right.ADMINISTER,
-        when=lambda row: grants.is_used_by(row) and row.scope == Scope.INTERNAL and not _has_grant(row),
+        when=lambda row: grants.is_used_by(row) and row.is_shared and not _has_grant(row),
         variant="primary",
         side_effects=_voided_by_another_account,
         takes_request=True,

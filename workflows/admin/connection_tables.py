@@ -11,7 +11,7 @@ from synapse.accounts.roles import Right
 from synapse.errors import Conflict, message_of
 from synapse.outbound import kinds
 from workflows.connections.databases import tables
-from workflows.models import Connection, Scope
+from workflows.models import Connection
 
 
 def is_offered(connection: Connection) -> bool:
@@ -22,7 +22,7 @@ def is_offered(connection: Connection) -> bool:
 
 def page(model_admin: Any, request: HttpRequest, object_id: str) -> HttpResponse:
     connection = model_admin.find(request, object_id, Right.AUTHOR)
-    noun = "" if connection.scope == Scope.INTERNAL else connection.scope.replace("_", " ")
+    noun = "" if connection.is_shared else connection.scope.replace("_", " ")
     owner = request.GET.get("owner", "").replace("\x00", "").strip() if noun else ""
     shown: dict[str, Any] = {"noun": noun, "owner": owner, "input_classes": " ".join(INPUT_CLASSES)}
     if owner or not noun:

@@ -26,16 +26,16 @@ def run(actor: Actor, connection: Connection, posted: Any, *, owner: str = "", n
     try:
         if is_fuller and (model := models.filter(key=to).first()):
             model.connection = connection
-            finding = model_checks.run(actor, model, owner=owner)
+            result = model_checks.run(actor, model, owner=owner)
         else:
-            finding = connection_checks.run(actor, connection, owner=owner, send=is_fuller, to=to if is_fuller else "")
+            result = connection_checks.run(actor, connection, owner=owner, send=is_fuller, to=to if is_fuller else "")
     except ValidationError as refusal:
-        finding = CheckResult(False, "invalid", message_of(refusal))
+        result = CheckResult(False, "invalid", message_of(refusal))
     kind = kinds.of(connection.kind)
     if isinstance(kind, Channel):
         offer: dict[str, Any] = {"asks": "recipient" * kind.has_recipients, "is_email": kind.recipients_are_emails}
     else:
         offer = {"asks": "model", "models": models.order_by("key")}
     has_fuller = isinstance(kind, Channel) or models.exists()
-    offered = has_fuller and (is_fuller or finding.verdict == Verdict.UNPROVEN)
-    return verdicts.of(finding, note=note, offer={**offer, "to": to} if offered else None)
+    offered = has_fuller and (is_fuller or result.verdict == Verdict.UNPROVEN)
+    return verdicts.of(result, note=note, offer={**offer, "to": to} if offered else None)

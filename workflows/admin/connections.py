@@ -1,16 +1,14 @@
-"""The pages of a connection. What they show comes from its kind, so a plug-in's needs nothing here."""
+"""A connection's form and buttons. What they show comes from its kind, so a plug-in's needs nothing here."""
 
 from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import URLPattern
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html_join
 from unfold.decorators import display
 
 from synapse.accounts.actors import Actor
@@ -26,24 +24,19 @@ from workflows.admin import (
     connection_tables,
     connection_trials,
     credentials,
-    records,
 )
-from workflows.admin.connect_buttons import ConnectsAccounts
+from workflows.admin.connection_list import ListsConnections
 from workflows.authoring import waivers
 from workflows.connections import connection_checks, connections, trying_again
 from workflows.connections.grants import grants
-from workflows.models import Connection, Scope
+from workflows.models import Connection
 from workflows.standing import connections as standing
-
-
-def _shared(connection: Connection) -> bool:
-    return connection.scope == Scope.INTERNAL
 
 
 def _shared_channel(connection: Connection) -> Channel | None:
     """Its kind, if it can send a test message with a secret of its own."""
     kind = kinds.of(connection.kind)
-    return kind if isinstance(kind, Channel) and _shared(connection) else None
+    return kind if isinstance(kind, Channel) and connection.is_shared else None
 
 
 def _rule_fields(kind: kinds.ConnectionKind, *, is_saved: bool) -> list[str]:
@@ -59,79 +52,12 @@ def _rule_fields(kind: kinds.ConnectionKind, *, is_saved: bool) -> list[str]:
     return [name for name in applies if applies[name]]
 
 
-class PausedFilter(admin.SimpleListFilter):
-    title = parameter_name = "calls"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("paused", "Paused")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
-        paused = standing.paused_gates().values("connection")
-        return queryset.filter(pk__in=paused) if self.value() == "paused" else queryset
-
-
 @admin.register(Connection)
-class ConnectionAdmin(ConnectsAccounts, plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
-    list_display = ("key", "kind_title", "calls", "address", "sign_in", "writes")
-    list_filter = ("kind", "scope", PausedFilter)
-    search_fields = ("key",)
-    ordering = ("key",)
+class ConnectionAdmin(ListsConnections, plugin_kinds.KindAdmin, trials.TestsWhatIsTyped):
     content_fields = ("address", "settings", "config", "allowed_recipients")
     change_form_outer_before_template = "admin/workflows/connection/top.html"
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return super().get_queryset(request).annotate(credential_count=Count("credentials"))
-
-    # The list
-
-    def get_changelist_instance(self, request: HttpRequest) -> Any:
-        page = super().get_changelist_instance(request)
-        organization = actor_of(request).organization
-        tools = waivers.writing_tools(organization.pk)
-        pauses, resumed = standing.pauses(organization=organization), standing.resumed(organization=organization)
-        for connection in page.result_list:
-            connection.writing_tools = tools.get(connection.key, {})
-            connection.pause, connection.has_resumed = pauses.get(connection.pk), connection.pk in resumed
-        return page
-
-    @display(description="Calls")
-    def calls(self, connection: Any) -> str:
-        if connection.pause:
-            return records.two_lines(records.badge("Paused", "warn"), connection.pause.sentence)
-        if connection.has_resumed:
-            return records.badge("Resumed", "info")
-        return f"Up to {connection.max_calls_per_minute:,} a minute" if connection.max_calls_per_minute else "-"
-
-    @display(description="Address")
-    def address(self, connection: Connection) -> str:
-        config = connection.config
-        return config.get("url", "").partition("?")[0] or config.get("host") or config.get("provider") or "-"
-
-    @display(description="Secret")
-    def sign_in(self, connection: Any) -> str:
-        if grants.is_used_by(connection):
-            return self.accounts_in_brief(connection)
-        if _shared(connection):
-            return "Saved" if connection.encrypted_secret else "None"
-        link = '<a class="text-primary-600 dark:text-primary-500" href="{}">{}: {} saved</a>'
-        url = self.url_of(connection, "credentials")
-        return format_html(link, url, connection.get_scope_display(), connection.credential_count)
-
-    @display(description="Writes", label={"asks": "success", "waived": "warning", "none": "plain"})
-    def writes(self, connection: Any) -> tuple[str, str]:
-        kind, tools = kinds.of(connection.kind), connection.writing_tools
-        waived = list(tools.values())
-        if kind.steps_can_write:
-            waived.append(not connection.writes_need_approval)
-        if not waived:
-            return "none", "No tool writes" if kind.tools_can_write else "Never"
-        if all(waived):
-            return "waived", "No approval"
-        if not any(waived):
-            return "asks", "Need approval"
-        count = sum(tools.values())
-        who = ["steps"] * (sum(waived) > count) + [f"{count} tool{pluralize(count)}"] * bool(count)
-        return "waived", f"No approval for {' and '.join(who)}"
+    # The form
 
     @display(description="Tools that write through it")
     def tools_that_write(self, connection: Connection) -> str:
@@ -149,8 +75,6 @@ class ConnectionAdmin(ConnectsAccounts, plugin_kinds.KindAdmin, trials.TestsWhat
             (label, ", ".join(map(str, value)) if isinstance(value, list) else value) for label, value in named if value
         ]
         return format_html_join("", "<div>{}: {}</div>", lines) or "-"
-
-    # The form
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
@@ -208,7 +132,7 @@ class ConnectionAdmin(ConnectsAccounts, plugin_kinds.KindAdmin, trials.TestsWhat
 
     def test_typed(self, request: HttpRequest, form: Any) -> trials.Verdict:
         change = connections.preview(form.instance, secret=form.new_secret)
-        if not _shared(change.result):
+        if not change.result.is_shared:
             advice = "It has no secret of its own. Save it, then choose “Enter and test credentials”."
             if grants.is_used_by(change.result):
                 advice = "It has no account of its own. Save it, then test one under “Accounts and links”."
@@ -233,11 +157,11 @@ class ConnectionAdmin(ConnectsAccounts, plugin_kinds.KindAdmin, trials.TestsWhat
         if "_save" not in request.POST or "_popup" in request.POST:
             return super().response_add(request, obj, post_url_continue)
         if grants.is_used_by(obj):
-            step = "Press Connect now." if _shared(obj) else "Make a link for each account now."
+            step = "Press Connect now." if obj.is_shared else "Make a link for each account now."
         else:
-            step = "Test it now." if _shared(obj) else "Enter the credentials now."
+            step = "Test it now." if obj.is_shared else "Enter the credentials now."
         messages.success(request, f"{obj} is saved. {step}")
-        return redirect(self.url_of(obj, "change" if _shared(obj) else "credentials"))
+        return redirect(self.url_of(obj, "change" if obj.is_shared else "credentials"))
 
     # Buttons
 
@@ -257,12 +181,12 @@ class ConnectionAdmin(ConnectsAccounts, plugin_kinds.KindAdmin, trials.TestsWhat
 
     @operation("Test", Right.ADMINISTER, when=lambda row: False)  # The form's own Test button tries what is typed.
     def test(self, actor: Actor, connection: Connection, **options: Any) -> str | Page:
-        finding = connection_checks.run(actor, connection, **options)
-        if not finding.ok:
-            raise ValidationError(finding.detail)
-        if finding.verdict == connection_checks.Verdict.UNPROVEN:
-            return Page("admin/workflows/connection/unproven.html", {"detail": finding.detail})
-        return finding.detail
+        result = connection_checks.run(actor, connection, **options)
+        if not result.ok:
+            raise ValidationError(result.detail)
+        if result.verdict == connection_checks.Verdict.UNPROVEN:
+            return Page("admin/workflows/connection/unproven.html", {"detail": result.detail})
+        return result.detail
 
     @operation(
         "Send a test email",
@@ -285,7 +209,7 @@ class ConnectionAdmin(ConnectsAccounts, plugin_kinds.KindAdmin, trials.TestsWhat
     @operation(
         "Enter and test credentials",
         Right.ADMINISTER,
-        when=lambda row: not (_shared(row) or grants.is_used_by(row)),
+        when=lambda row: not (row.is_shared or grants.is_used_by(row)),
         variant="primary",
     )
     def open_credentials(self, actor: Actor, connection: Connection) -> HttpResponse:

@@ -17,7 +17,7 @@ from synapse.web.admin.membership import actor_of
 from workflows.admin import verdicts
 from workflows.connections.connection_checks import CheckResult
 from workflows.llm import language_models, list_prices, model_checks
-from workflows.models import Connection, LanguageModel, Scope
+from workflows.models import Connection, LanguageModel
 
 PRICES_HELP = (
     "Budgets and spend are worked out from these. Leave them all empty on a new model to follow the provider's list "
@@ -64,14 +64,14 @@ class LanguageModelAdmin(trials.TestsWhatIsTyped):
     def test_typed(self, request: HttpRequest, form: Any) -> trials.Verdict:
         model = form.instance
         language_models.settle_prices(model)
-        if model.connection.scope == Scope.INTERNAL:
+        if model.connection.is_shared:
             return verdicts.of(model_checks.run(actor_of(request), model))
         owner = request.POST.get("test_to", "").replace("\x00", "").strip()
         try:
-            finding = model_checks.run(actor_of(request), model, owner=owner)
+            result = model_checks.run(actor_of(request), model, owner=owner)
         except ValidationError as refusal:
-            finding = CheckResult(True, "ok", Unproven(message_of(refusal)))
-        return verdicts.of(finding, offer={"asks": "owner", "to": owner})
+            result = CheckResult(True, "ok", Unproven(message_of(refusal)))
+        return verdicts.of(result, offer={"asks": "owner", "to": owner})
 
     @admin.display(description="Price per million tokens")
     def price(self, model: LanguageModel) -> str:

@@ -20,7 +20,7 @@ from workflows.connections import connection_checks, connections, trying_again
 from workflows.connections.consent import accounts, providers
 from workflows.connections.databases import tables
 from workflows.connections.grants import grants
-from workflows.models import Connection, Credential, Scope
+from workflows.models import Connection, Credential
 from workflows.standing import connections as standing
 
 
@@ -93,7 +93,7 @@ class ConnectionSerializer(SecretHolderSerializer):
     @extend_schema_field(GrantSerializer(allow_null=True))
     def get_grant(self, connection: Connection) -> dict[str, Any] | None:
         """Null unless the whole organization shares one account, by `auth: oauth2_code`."""
-        is_shared = grants.is_used_by(connection) and connection.scope == Scope.INTERNAL
+        is_shared = grants.is_used_by(connection) and connection.is_shared
         return GrantSerializer(accounts.of(connection), context=self.context).data if is_shared else None
 
     def get_redirect_url(self, connection: Connection) -> str | None:
@@ -168,8 +168,8 @@ class ConnectionViewSet(GrantRoutes, ConfigurationViewSet):
     @action(detail=True, methods=["post"], stores_answer=False)
     def test(self, request: Request, key: str) -> Response:
         """Try the connection. One that does not work gives 200 too, with `ok` false and the reason."""
-        finding = connection_checks.run(self.actor, self.get_object(), **self.validated(ConnectionTestSerializer))
-        return Response(self.shown(FindingSerializer, finding))
+        result = connection_checks.run(self.actor, self.get_object(), **self.validated(ConnectionTestSerializer))
+        return Response(self.shown(FindingSerializer, result))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"], url_path="try-again", right=Right.OPERATE)

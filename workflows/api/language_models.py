@@ -58,5 +58,5 @@ class LanguageModelViewSet(ConfigurationViewSet):
     @action(detail=True, methods=["post"], stores_answer=False)
     def test(self, request: Request, key: str) -> Response:
         """Make one small paid request, under the budgets. A failure gives 200 too, with `ok` false and the reason."""
-        finding = model_checks.run(self.actor, self.get_object(), **self.validated(ModelTestSerializer))
-        return Response(self.shown(FindingSerializer, finding))
+        result = model_checks.run(self.actor, self.get_object(), **self.validated(ModelTestSerializer))
+        return Response(self.shown(FindingSerializer, result))

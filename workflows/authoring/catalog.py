@@ -150,7 +150,7 @@ class Catalog:
             yield f"The connection “{connection}” is kept for other workflows. An admin can allow “{self.workflow}”."
         if connection.scope == Scope.END_USER and "fan_out" in document:
             yield f"The connection “{connection}” needs an end user, and fan_out runs for tenants. Use another one."
-        elif connection.scope != Scope.INTERNAL and document.get("scope") == Scope.INTERNAL:
+        elif not connection.is_shared and document.get("scope") == Scope.INTERNAL:
             owner = connection.get_scope_display().lower()
             yield f"The connection “{connection}” has a credential for {owner}. Write “scope: {connection.scope}”."
 

@@ -17,7 +17,7 @@ from synapse.outbound.probing import Unproven
 from synapse.process import request_slots
 from workflows.connections import connections
 from workflows.connections.grants import grants, using
-from workflows.models import Connection, Scope
+from workflows.models import Connection
 
 TIMEOUT_SECONDS = 15
 
@@ -69,7 +69,7 @@ def run(actor: Actor, connection: Connection, *, owner: str = "", send: bool = F
 
 
 def whose_credential(connection: Connection, owner: str) -> connections.Owner | None:
-    if connection.scope != Scope.INTERNAL and not owner:
+    if not connection.is_shared and not owner:
         raise ValidationError({"owner": f"Say which {connection.scope.replace('_', ' ')}'s credential to try."})
     return connections.owner(connection, owner) if owner else None
 
@@ -86,7 +86,7 @@ def endpoint_of(connection: Connection, whose: connections.Owner | None) -> Endp
 
 
 def failure(error: OutboundError, advice: str = "") -> CheckResult:
-    """A failed test's finding. The advice comes first, because the error may end in whatever the server said."""
+    """A failed test's result. The advice comes first, because the error may end in whatever the server said."""
     return CheckResult(False, error.code, f"{advice or _ADVICE.get(error.code, '')} {error.message}".strip())
 
 

@@ -95,7 +95,7 @@ def _apply(stored: Connection | None, connection: Connection, secret: str | None
         raise ValidationError({"kind": "A connection's kind cannot change. Add a new connection instead."})
     connection.config = kinds.clean_config(connection.kind, connection.config)
     kind = kinds.of(connection.kind)
-    if connection.scope != Scope.INTERNAL and not kind.can_be_scoped:
+    if not connection.is_shared and not kind.can_be_scoped:
         raise ValidationError({"scope": f"A connection of the kind “{kind.title}” is always the organization's."})
     if connection.deduplicates_for and not kind.sends_idempotency_key:
         message = f"A {connection.kind} connection gets no idempotency key, so its receiver cannot ignore a repeat."
@@ -108,7 +108,7 @@ def _apply(stored: Connection | None, connection: Connection, secret: str | None
         connection.encrypted_secret = "" if moved else stored.encrypted_secret
     if secret is not None:
         _set_secret(connection, connection.kind, secret)
-    if connection.encrypted_secret and connection.scope != Scope.INTERNAL and not grants.is_used_by(connection):
+    if connection.encrypted_secret and not connection.is_shared and not grants.is_used_by(connection):
         message = "This connection uses each tenant's or end user's own credential, so it takes no shared secret."
         raise ValidationError({"secret": message})
     if stored:
@@ -166,7 +166,7 @@ def remove_credential(actor: Actor, connection: Connection, owner: Owner) -> Non
 
 
 def _whose(connection: Connection, tenant: Tenant | None, end_user: EndUser | None) -> Owner | None:
-    if connection.scope == Scope.INTERNAL:
+    if connection.is_shared:
         return None
     owner = tenant if connection.scope == Scope.TENANT else end_user
     if owner is None:

@@ -45,12 +45,12 @@ def faults(document: Document) -> Iterator[Fault]:
             message = f'This is the text “{text[:100]}”, not its value. Put it in braces: "{{{{ {text[:100]} }}}}".'
             yield document.fault(place.path, message)
     try:
-        findings = templating.inspect([place.source for place in templates])
+        inspections = templating.inspect([place.source for place in templates])
     except templating.TemplateError as error:
         yield Fault(str(error))
         return
-    for place, finding in zip(templates, findings, strict=True):
-        for line, message in finding.faults or _wrong_names(place, finding.names, document.value):
+    for place, inspection in zip(templates, inspections, strict=True):
+        for line, message in inspection.faults or _wrong_names(place, inspection.names, document.value):
             yield document.fault(place.path, message, line_within=line)
 
 

@@ -14,7 +14,7 @@ from synapse.outbound.deadline import Deadline
 from workflows import definition
 from workflows.authoring import offers
 from workflows.connections.databases import tables
-from workflows.models import Connection, Scope, Workflow
+from workflows.models import Connection, Workflow
 
 MAX_LIST_CHARACTERS = 6_000  # Of each list: connections, models, tools, and the tables that are only named.
 MAX_TABLE_CHARACTERS = 20_000  # Of the tables that are given with their columns.
@@ -49,7 +49,7 @@ def prompt(actor: Actor, workflow: Workflow, sentence: str, draft: str) -> tuple
 
 
 def _connection(row: Connection) -> str:
-    needs = "" if row.scope == Scope.INTERNAL else f", needs scope: {row.scope}"
+    needs = "" if row.is_shared else f", needs scope: {row.scope}"
     return f"{row.key} ({row.kind}{needs})"
 
 
@@ -79,7 +79,7 @@ def _ask_databases(connections: list[Connection]) -> tuple[list[tuple[str, kinds
     found, unlisted, deadline = [], [], Deadline(SECONDS_FOR_ALL_DATABASES)
     for row in (row for row in connections if isinstance(kinds.of(row.kind), kinds.Queryable)):
         answer: dict[str, Any] = {"tables": [], "truncated": True}
-        if row.scope == Scope.INTERNAL and not deadline.passed:
+        if row.is_shared and not deadline.passed:
             with suppress(Conflict):
                 answer = tables.of(row, timeout_seconds=SECONDS_FOR_ONE_DATABASE)
         found += [(row.key, table) for table in answer["tables"]]

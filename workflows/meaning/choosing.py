@@ -8,7 +8,7 @@ from synapse.accounts.embedding_models import EmbeddingModels
 from synapse.accounts.models import Organization
 from workflows.llm import list_prices
 from workflows.meaning import pgvector, vectors
-from workflows.models import LanguageModel, Passage, Scope
+from workflows.models import LanguageModel, Passage
 
 EXAMPLES = (
     "Add an embedding model under Models, such as text-embedding-3-small or gemini-embedding-001, and choose that."
@@ -28,7 +28,7 @@ def why_unfit(model: LanguageModel) -> str:
         return f"“{model.key}” is a chat model, and Anthropic has no embedding models. {EXAMPLES}"
     if list_prices.is_listed_for_chat(model):
         return f"“{model.key}” is a chat model ({model.name}), which cannot make embeddings. {EXAMPLES}"
-    if connection.scope != Scope.INTERNAL:
+    if not connection.is_shared:
         return (
             f"“{model.key}” uses each {connection.scope.replace('_', ' ')}'s own API key, but documents belong to the "
             "whole organization. Choose a model whose connection has one key for everyone."

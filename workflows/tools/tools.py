@@ -17,7 +17,7 @@ from synapse.process import request_slots
 from workflows.connections import connections
 from workflows.connections.mcp import client as mcp
 from workflows.definition.wording import suggestion
-from workflows.models import Scope, Tool, Version, Workflow
+from workflows.models import Tool, Version, Workflow
 from workflows.tools import tool_checks
 
 LISTING_SECONDS = 10
@@ -66,7 +66,7 @@ def offer(tool: Tool, *, owner: str = "") -> Offer:
     if tool.kind != Tool.Kind.MCP or connection is None:
         raise Conflict("Only an MCP tool has a server that can change it.", code="not_mcp")
     whose: dict[str, Any] = {}
-    if connection.scope != Scope.INTERNAL:
+    if not connection.is_shared:
         if not owner:
             noun = connection.scope.replace("_", " ")
             raise ValidationError({"owner": f"Give the key of one {noun} whose credential can list the tools."})

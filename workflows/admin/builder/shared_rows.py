@@ -5,7 +5,6 @@ import re
 from synapse.formats.documents import Fault
 from workflows.definition import outline
 from workflows.forms import Draft
-from workflows.models import Scope
 
 _THE_TENANT = re.compile(r"\btenant(\.|\[)")
 _WARNING = (
@@ -21,7 +20,7 @@ def warnings(draft: Draft) -> list[Fault]:
     steps = outline.steps(draft.value)
     reads = [(path, step) for path, step in steps if step.kind in ("sql", "http") and path[0] != "fan_out"]
     connections = [draft.catalog.connections.get(str(step.body.get("connection"))) for _, step in reads]
-    if any(each and each.scope != Scope.INTERNAL for each in connections):
+    if any(each and not each.is_shared for each in connections):
         return []
     if any(_THE_TENANT.search(str(step.body)) for _, step in reads):
         return []

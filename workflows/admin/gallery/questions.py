@@ -19,7 +19,7 @@ from synapse.formats import documents
 from synapse.outbound import kinds
 from synapse.web.admin.forms import Paragraph, text_box
 from workflows.authoring import needs, offers, timetable_hints
-from workflows.models import Connection, Scope, Workflow
+from workflows.models import Connection, Workflow
 from workflows.queries.values import literal
 
 Step = dict[str, Any]
@@ -138,7 +138,7 @@ class Questions(forms.Form):
 
     @cached_property
     def connections(self) -> list[Connection]:
-        return [row for row in offers.connections(self.workflow) if row.scope == Scope.INTERNAL]
+        return [row for row in offers.connections(self.workflow) if row.is_shared]
 
     # Questions that several starters ask
 

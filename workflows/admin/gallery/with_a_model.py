@@ -7,7 +7,7 @@ from django.utils.text import Truncator
 from workflows.admin.gallery.questions import DAILY, WEEKLY, Questions
 from workflows.admin.gallery.tables import TableQuestions, workbook
 from workflows.authoring import offers
-from workflows.models import Scope, Tool
+from workflows.models import Tool
 from workflows.queries.values import literal
 from workflows.templating import references
 
@@ -78,7 +78,7 @@ class AskAnAgent(Questions):
 
 def _needs_no_tenant(tool: Tool) -> bool:
     is_bound = any(name.partition(".")[0] in ("tenant", "user") for name in references([tool.bound, tool.config]))
-    return not is_bound and (tool.connection is None or tool.connection.scope == Scope.INTERNAL)
+    return not is_bound and (tool.connection is None or tool.connection.is_shared)
 
 
 def _in_words(tool: Tool) -> str:

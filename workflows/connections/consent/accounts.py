@@ -10,7 +10,7 @@ from synapse.errors import Conflict
 from workflows.connections import connections
 from workflows.connections.consent import links, scopes
 from workflows.connections.grants import grants
-from workflows.models import Connection, Grant, Scope
+from workflows.models import Connection, Grant
 
 
 class Status(models.TextChoices):
@@ -61,6 +61,6 @@ def disconnect(actor: Actor, connection: Connection, owner: connections.Owner | 
     links.require_consent(current)
     if owner:
         links.withdraw(actor, current, owner)
-    elif current.scope != Scope.INTERNAL:
+    elif not current.is_shared:
         raise Conflict("This connection has no shared account. Disconnect a tenant or end user.", code="wrong_scope")
     grants.disconnect(actor, current, owner)

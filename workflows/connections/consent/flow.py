@@ -27,7 +27,7 @@ from workflows.connections.consent.outcomes import FAILED, Outcome
 from workflows.connections.consent.providers import Provider
 from workflows.connections.grants import grants
 from workflows.connections.grants.clients import Client
-from workflows.models import Connection, ConnectLink, ConsentRequest, Scope
+from workflows.models import Connection, ConnectLink, ConsentRequest
 
 LIFE = timedelta(minutes=30)
 TIMEOUT_SECONDS = 20
@@ -36,7 +36,7 @@ TIMEOUT_SECONDS = 20
 def begin(connection: Connection, browser: str, link: ConnectLink | None = None) -> str:
     """Return the address of the service's sign-in page. Raises Conflict if there is none to be had."""
     links.require_consent(connection)
-    if link is None and connection.scope != Scope.INTERNAL:
+    if link is None and not connection.is_shared:
         raise Conflict("Each tenant or end user connects their own account, with a link.", code="wrong_scope")
     try:
         request = providers.choose(connection, Deadline(TIMEOUT_SECONDS))

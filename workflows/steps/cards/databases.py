@@ -15,7 +15,7 @@ from workflows.connections.databases import tables
 from workflows.connections.databases.base import Database
 from workflows.forms import Spot
 from workflows.forms.spot import mapping
-from workflows.models import Connection, Scope
+from workflows.models import Connection
 from workflows.queries import Choices, Source, reading
 
 REMEMBERED_SECONDS = 60  # Every card is drawn again after each edit, which must not ask the database each time.
@@ -45,7 +45,7 @@ def chosen(spot: Spot, body: object) -> tuple[Choices, Source] | None:
 
 def first_owner(connection: Connection) -> str:
     """Where each tenant or end user has a credential, the key of the one whose tables stand for everyone's."""
-    if connection.scope == Scope.INTERNAL:
+    if connection.is_shared:
         return ""
     key = f"{connection.scope}__key"
     return connection.credentials.order_by(key).values_list(key, flat=True).first() or ""
@@ -61,7 +61,7 @@ def _read(found: Listing, body: str, zone: str) -> tuple[Choices, Source] | None
 @lru_cache(maxsize=16)
 def _listing(connection: Connection, revision: int, minute: int) -> Listing:
     owner = first_owner(connection)
-    if connection.scope != Scope.INTERNAL and not owner:
+    if not connection.is_shared and not owner:
         return Listing(fault=f"No {connection.scope.replace('_', ' ')} has a credential for it yet.")
     try:
         found = tables.of(connection, owner=owner)
