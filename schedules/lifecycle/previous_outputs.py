@@ -17,6 +17,6 @@ def warnings(schedule: Schedule) -> list[str]:
         return []
     return [
         f"Its workflow uses the result of the run before. Its runs are up to {durations.spell(timedelta(gap.days))} "
-        f"apart, and a result is removed after {durations.spell(kept_for)}, so a run may not find it. "
+        f"apart, and a result is removed after {durations.spell(kept_for)}, so a run may fail for lack of it. "
         "Have the organization keep runs' content for longer."
     ]

@@ -38,6 +38,7 @@ FIELDS: dict[str, Any] = {
     "previous": _mapping(
         "The output and window of the run before.",
         output={},
+        not_kept=_OPTIONAL_TEXT | {"description": "In place of output: why that is no longer there."},
         window=_mapping("The time that it covered.", start=_OPTIONAL_TEXT, end=_OPTIONAL_TEXT),
     ),
     "seen": _mapping(

@@ -7,7 +7,7 @@ from synapse.accounts.models import Tenant
 from tests.support.ticking import make_enabled
 from tests.support.workflows import output, work
 from workflows.models import EndNotice, Run
-from workflows.runs import previous_runs, removal
+from workflows.runs import previous_runs, removal, retention
 
 PLAIN = "steps: [{id: a, set: {n: 1}}]"
 TASK = PLAIN + '\noutput: "{{ task }}"'
@@ -26,6 +26,29 @@ def test_the_next_run_still_sees_the_one_before_it(clock, publish, start, swept_
     work()
 
     assert output(third) == 3
+
+
+@pytest.mark.parametrize(
+    ("template", "ending"),
+    [
+        ("{{ (previous.output or 0) + 1 }}", "failed"),
+        ("{% if previous.output %}again{% else %}first{% endif %}", "failed"),
+        ("{{ previous.output | default(none) or 1 }}", "completed"),
+    ],
+)
+def test_an_output_that_has_expired_does_not_pass_for_a_first_run(clock, publish, start, template, ending):
+    version = publish(f'{PLAIN}\noutput: "{template}"')
+    start(version)
+    work()
+    clock.advance("92d")
+    retention.purge_runs()
+
+    run = start(version)
+    work()
+
+    run.refresh_from_db()
+    assert run.status == ending
+    assert ("The output of the run before has been removed" in run.error) == (ending == "failed")
 
 
 def test_each_child_of_a_large_family_is_asked_once_whether_it_is_previous(

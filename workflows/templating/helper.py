@@ -7,7 +7,7 @@ from typing import Any
 
 from synapse.formats import exact
 from synapse.process import serving
-from workflows.templating import binary_replies, engine, keeping, limits, numbers, values
+from workflows.templating import missing_fields, engine, keeping, limits, numbers, values
 from workflows.templating.errors import TemplateError
 
 TIDY_SECONDS = 60
@@ -32,7 +32,7 @@ def _limit_memory(*, besides: int) -> None:
 def answer(request: bytes) -> bytes:
     """Handle one JSON request, to render or to inspect. The reply has either `results` or an `error`."""
     try:
-        with binary_replies.refused():
+        with missing_fields.refused():
             results = _results(*request.split(b"\0"))
         reply = exact.dumps({"results": results}, ensure_ascii=False).encode()
         if len(reply) <= limits.RESULT_BYTES:
@@ -78,7 +78,7 @@ def _make_room(own_keys: list[str]) -> None:
 
 
 def _decoded(encoded: bytes) -> Any:
-    return exact.loads(encoded.decode(), number=numbers.Number, object_hook=binary_replies.record)
+    return exact.loads(encoded.decode(), number=numbers.Number, object_hook=missing_fields.record)
 
 
 if __name__ == "__main__":

@@ -107,7 +107,9 @@ def prepare(case: Case, version: Version) -> tuple[Execution, Context]:
     played.pk, played.rehearsal = UUID(facts["id"]) if "id" in facts else uuid5(NAMESPACE_OID, case.key), False
     context = contexts.build(execution)
     context["run"] = contexts.facts(played, version) | facts
-    context["previous"] = {"output": None, "window": contexts.window_of(Run())} | (_read(case, "previous") or {})
+    previous = _read(case, "previous") or {}
+    first = "not_kept" if "not_kept" in previous else "output"
+    context["previous"] = {first: None, "window": contexts.window_of(Run())} | previous
     return execution, context
 
 

@@ -14,6 +14,11 @@ from workflows.steps import unmarked
 
 PREVIOUS = "(previous)"  # The name of a checkpoint.
 
+_NOT_KEPT = (
+    "The output of the run before has been removed, as it was older than the organization keeps runs' content. "
+    "To go on without it, write previous.output | default(none). To have it next time, keep content for longer."
+)
+
 
 def build(execution: Execution) -> Context:
     context = _of_the_run(execution) | identity_of(execution)
@@ -83,7 +88,16 @@ def _inputs(execution: Execution, given: dict[str, Any]) -> dict[str, Any]:
 
 def _previous(execution: Execution) -> dict[str, Any]:
     last = previous_runs.like(execution.run).order_by("-pk").first()
-    return {"output": _output(execution, last) if last else None, "window": window_of(last or Run())}
+    output = _output(execution, last) if last else None
+    if last and output is None and _has_lost_its_output(last):  # Null would pass for a first run.
+        return {"not_kept": _NOT_KEPT, "window": window_of(last)}
+    return {"output": output, "window": window_of(last or Run())}
+
+
+def _has_lost_its_output(run: Run) -> bool:
+    """Ask after looking for the output, in case retention has just removed it."""
+    gives_one = published(run.version_id)[1].output is not None
+    return gives_one and Run.objects.filter(pk=run.pk, purged=True).exists()
 
 
 def _output(execution: Execution, run: Run) -> Any:

@@ -30,6 +30,7 @@ steps:
   - id: send
     deliver: {connection: hook, body: {text: "{{ steps.ask.text }}"}}
 """
+RUNS = {"Synapse": 1500, "DBOS": 1500, "Temporal": 300}  # Each takes about half a minute.
 DBOS_TUNING = ("--poll", 0.1, "--concurrency", 200, "--threads", 20)
 
 
@@ -105,10 +106,12 @@ def real_job_tls(bench):
 
 
 def compared(bench, running_services):
-    count = bench.size(1500)
     systems = {"Synapse": on_synapse, **peers(bench)}
     with running_services as outside:
-        measured = {name: bench.median(name, partial(trial, bench, outside, count)) for name, trial in systems.items()}
+        measured = {
+            name: bench.median(name, partial(trial, bench, outside, bench.size(RUNS[name])))
+            for name, trial in systems.items()
+        }
     text = "; ".join(
         f"{name} {each['per_second']:,.0f}, over {each['connections']:,.0f} connections, "
         f"storing {each['bytes_a_run'] / 1000:.1f} KB a run"

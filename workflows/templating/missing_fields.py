@@ -1,6 +1,7 @@
-"""Fails a template that reads the text of a reply which was a file, such as a PDF, or was not in its encoding.
+"""Fails a template that reads a field which a value lacks for a known reason, and gives that reason.
 
-Such a reply has `not_text`, a sentence that says what it was, in place of its `text` (for a tool, its `result`).
+A reply that was a file, such as a PDF, or was not in its encoding has `not_text`, a sentence that says what it was, in
+place of its `text` (for a tool, its `result`). `previous` has `not_kept` in place of an `output` that was removed.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from workflows.templating.errors import TemplateError
 from workflows.templating.values import ByKey, Record
 
 _read: list[str] = []
+_not_kept: list[str] = []
 
 
 class _BinaryReply(Record):
@@ -21,19 +23,33 @@ class _BinaryReply(Record):
         return super().__missing__(key)
 
 
+class _Previous(Record):
+    def __missing__(self, key: str) -> Any:
+        if key == "output":  # Here `| default(…)` is the author's word that the run can do without.
+            _not_kept.append(self["not_kept"])
+        return super().__missing__(key)
+
+
 def record(fields: dict[str, Any]) -> Record:
     """A JSON object as the engine is given it."""
     if "before" in fields and tuple(fields)[:3] == ("items", "count", "before") and isinstance(fields["before"], dict):
         fields["before"] = ByKey(dict.items(fields["before"]))
+    if "not_kept" in fields and tuple(fields) == ("not_kept", "window"):
+        return _Previous(fields)
     return _BinaryReply(fields) if "not_text" in fields else Record(fields)
 
 
 @contextmanager
 def refused() -> Iterator[None]:
-    """Raise TemplateError if what is rendered within asks for a file's text."""
+    """Raise TemplateError if what is rendered within asks for a file's text. Say why an output was missed."""
     _read.clear()
+    _not_kept.clear()
     try:
         yield
+    except TemplateError as error:
+        if _not_kept:
+            raise TemplateError(f"{error} {_not_kept[0]}") from None
+        raise
     finally:
         if _read:
             raise TemplateError(_read[0])
