@@ -7,7 +7,7 @@ from typing import Any
 
 from synapse.formats import exact
 from synapse.process import serving
-from workflows.templating import missing_fields, engine, keeping, limits, numbers, values
+from workflows.templating import engine, keeping, limits, missing_fields, numbers, values
 from workflows.templating.errors import TemplateError
 
 TIDY_SECONDS = 60

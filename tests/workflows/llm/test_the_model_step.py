@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from ledger import entries, reconciliation, reports
-from ledger.models import Entry, Reservation
+from ledger.models import Entry, Refusal, Reservation
 from synapse.accounts.models import CostCenter, EndUser, Tenant
 from tests.support.http import Reply, drop
 from tests.support.ledger import make_budget, reserve, worth
@@ -33,6 +33,22 @@ def test_it_reserves_the_bytes_and_max_tokens_and_settles_to_what_was_reported(a
     assert reports.cost_of_runs([run.pk]) == {run.pk: Decimal("0.000046")}
     details = Checkpoint.objects.get(run=run, name="ask").details
     assert (details["model"], details["input_tokens"], details["cost_usd"]) == ("default", 40, "0.000046")
+
+
+@pytest.mark.parametrize("budget_usd", [1, "0.000001"])
+@pytest.mark.parametrize(
+    ("change", "ending"), [({"stop_requested": "cancelled"}, "cancelled"), ({"attempt": 2}, "running")]
+)
+def test_a_run_that_was_stopped_or_lost_reserves_nothing(asking, provider, organization, budget_usd, change, ending):
+    make_budget(organization, usd=budget_usd)
+    run = asking()
+    [claim] = claims.claim(1)
+    Run.objects.update(**change)
+
+    runner.execute(claim)
+
+    assert (state(run)[0], provider.requests) == (ending, [])
+    assert not (Reservation.objects.exists() or Entry.objects.exists() or Refusal.objects.exists())
 
 
 def test_spend_counts_against_the_end_user_their_tenant_and_their_cost_center(asking, organization):

@@ -80,7 +80,10 @@ def test_tenants_are_selected_by_attributes_and_the_order_rotates(fan, tenants, 
     assert output(parent) == {"children": 5, "completed": 5, "failed": 0, "cancelled": 0}
 
 
-def test_the_cap_holds_at_first_and_after_a_bulk_approval(fan, tenants, start, actor, smtp_server, monkeypatch):
+@pytest.mark.parametrize(("by_timers_too", "claimed"), [(False, 2), (True, 5)])
+def test_the_cap_holds_at_first_and_after_a_bulk_approval(
+    fan, tenants, start, actor, smtp_server, by_timers_too, claimed
+):
     tenants("abcde")
     parent = start(fan(ASKS, max_concurrent=2))
     runner.execute(*claims.claim(10))
@@ -90,10 +93,12 @@ def test_the_cap_holds_at_first_and_after_a_bulk_approval(fan, tenants, start, a
         runner.execute(claim)
     work()
     assert approvals.decide_many(actor, Approval.objects.all(), approved=True) == {}
+    if by_timers_too:
+        Run.objects.filter(parent=parent).update(runnable_at=parent.created_at)
 
     woken = claims.claim(10)
     admitted = [claim for claim in woken if releasing.take_turn(claim)]
-    assert (len(woken), len(admitted)) == (5, 2)
+    assert (len(woken), len(admitted)) == (claimed, 2)
     for claim in admitted:
         runner.execute(claim)
     work()
