@@ -1,5 +1,7 @@
 import gc
 
+import pytest
+
 from synapse.cli import ALLOCATIONS_PER_COLLECTION
 
 pytest_plugins = [
@@ -40,3 +42,16 @@ def pytest_collection_finish():
     """Or every full collection of garbage would go through all the tests, and all the modules that they import."""
     gc.freeze()
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    """Run the test as usual, but on top of a very large frame, which leaves room for all the frames below it.
+
+    CPython keeps frames in blocks of 16 kB, and maps and unmaps one whenever a call crosses a block's end. At the depth
+    of a Django request under pytest, that takes up to a fifth of the time. A larger frame gets a block twice its size.
+    """
+    return item.config.pluginmanager.get_plugin("runner").pytest_runtest_protocol(item, nextitem)
+
+
+pytest_runtest_protocol.__code__ = pytest_runtest_protocol.__code__.replace(co_stacksize=2**17)

@@ -45,6 +45,7 @@ class Call:
 
     def body(self, world):
         schedule, approval = str(world.row(Schedule).pk), str(world.row(Approval).pk)
+        first_run = str(world.row(Run).pk)
         needed = {
             "POST apply/": {"files": {"a.yaml": "{kind: cost_center, key: applied}"}},
             "POST approvals/approve/": {"ids": [approval]},
@@ -56,7 +57,7 @@ class Call:
             "POST connections/*/connect-link/": {"owner": world.tenant},
             "PUT connections/*/credentials/*/*/": {"secret": "another"},
             "PUT members/*/": {"roles": ["viewer"]},
-            "POST runs/bulk-retry/": {"runs": [str(world.rows(Run)[0].pk)]},
+            "POST runs/bulk-retry/": {"runs": [first_run]},
             "POST schedules/*/backfill/": WINDOW,
             "POST schedules/*/enable/": {"revision": 1},
             "GET schedules/*/explain/": {"at": WINDOW["start"]},
@@ -67,7 +68,7 @@ class Call:
             "POST tools/*/review/": {"fingerprint": "0", "read_only": True},
             "POST triggers/*/enable/": {"revision": 1},
             "POST workflows/*/describe/": {"sentence": "Say hello"},
-            "POST workflows/*/backtests/": {"runs": [str(world.rows(Run)[0].pk)]},
+            "POST workflows/*/backtests/": {"runs": [first_run]},
             "POST workflows/*/rollback/": {"version": 1},
             "POST write-offs/": {"reason": "Not billed"},
         }

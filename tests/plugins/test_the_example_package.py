@@ -14,6 +14,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from tests.released.installation import Installation, new_database
+from tests.support import migrated
 from tests.support.http import HttpServer, Reply
 from tests.support.processes import CHECKOUT
 
@@ -30,6 +31,7 @@ def seen(postgres_server, tmp_path_factory):
     with new_database(postgres_server) as database_url, HttpServer() as server:
         server.on("/board", Reply(json={"id": 7}))
         server.on("/warehouse", answer_query)
+        migrated.restore(database_url)
         synapse = Installation(CHECKOUT, database_url, folder)
         synapse.env["PYTHONPATH"] = str(install(folder))
         password = set_up(synapse, server, seen)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from datetime import timedelta
 
 import pytest
 
@@ -126,11 +127,12 @@ def test_a_resumed_run_does_not_take_one_threads_reservation_for_abandoned(
     assert (list(Entry.objects.values_list("kind", flat=True)), list(reconciliation.faults())) == (["settled"] * 8, [])
 
 
-def test_items_do_not_pile_up_behind_a_paused_connection(helpdesk, http_server, publish, start, clock):
+def test_items_do_not_pile_up_behind_a_paused_connection(helpdesk, http_server, publish, start, clock, monkeypatch):
     http_server.on("/item", Reply(503))
     run = start(publish(loop(40, 4, READ) + NUMBERS + "\nlimits: {retry_for: 1h}"))
     work()
     assert (state(run), run.checkpoints.filter(kind="http").count() <= 8) == (("waiting", "retry"), True)
     http_server.on("/item", Crowd(1))
+    monkeypatch.setattr(holding.Claim, "rest", lambda claim, seconds: clock.advance(timedelta(seconds=seconds)))
     work_through_retries(clock)
     assert output(run) == list(range(40))
