@@ -147,6 +147,7 @@ def test_a_run_that_stays_still_says_who_settled_its_delivery(clock, actor, publ
     Delivery.objects.filter(pk=delivery.pk).update(status="unknown", deadline=None, doubted_since=clock.now())
     delivery = deliveries.resolve(actor, delivery, deliveries.Resolution.ARRIVED)
     before = standing.of_delivery(delivery)
+    publish(PLAIN, "another")  # The newest event of a chain is never removed.
 
     swept_after("40d")
 
