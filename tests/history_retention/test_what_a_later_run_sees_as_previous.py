@@ -33,6 +33,8 @@ def test_the_next_run_still_sees_the_one_before_it(clock, publish, start, swept_
     [
         ("{{ (previous.output or 0) + 1 }}", "failed"),
         ("{% if previous.output %}again{% else %}first{% endif %}", "failed"),
+        ("{{ 'again' if previous.output is mapping else 'first' }}", "failed"),
+        ("{{ {'before': previous.output} }}", "failed"),
         ("{{ previous.output | default(none) or 1 }}", "completed"),
     ],
 )

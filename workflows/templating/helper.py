@@ -32,8 +32,7 @@ def _limit_memory(*, besides: int) -> None:
 def answer(request: bytes) -> bytes:
     """Handle one JSON request, to render or to inspect. The reply has either `results` or an `error`."""
     try:
-        with missing_fields.refused():
-            results = _results(*request.split(b"\0"))
+        results = _results(*request.split(b"\0"))
         reply = exact.dumps({"results": results}, ensure_ascii=False).encode()
         if len(reply) <= limits.RESULT_BYTES:
             return reply
@@ -68,7 +67,12 @@ def _results(encoded: bytes, *constants: bytes) -> list[Any] | None:
         raise TemplateError(limits.TOO_MUCH_TO_READ)
     _make_room(keys)
     values.Record._lacking_items = None
-    return [engine.render(source, context, request["escape"]) for source in request["render"]]
+    return [_render(source, context, request["escape"]) for source in request["render"]]
+
+
+def _render(source: str, context: dict[str, Any], escape: str) -> Any:
+    with missing_fields.refused(source):
+        return engine.render(source, context, escape)
 
 
 def _make_room(own_keys: list[str]) -> None:

@@ -4,12 +4,15 @@ A reply that was a file, such as a PDF, or was not in its encoding has `not_text
 place of its `text` (for a tool, its `result`). `previous` has `not_kept` in place of an `output` that was removed.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from workflows.templating.errors import TemplateError
 from workflows.templating.values import ByKey, Record
+
+_CAN_DO_WITHOUT = re.compile(r"""output["'\])\s]*(\|\s*(default|d)|is\s+(not\s+)?(un)?defined)\b""")
 
 _read: list[str] = []
 _not_kept: list[str] = []
@@ -40,8 +43,8 @@ def record(fields: dict[str, Any]) -> Record:
 
 
 @contextmanager
-def refused() -> Iterator[None]:
-    """Raise TemplateError if what is rendered within asks for a file's text. Say why an output was missed."""
+def refused(source: str) -> Iterator[None]:
+    """Raise TemplateError if this template asks for a file's text, or for a removed output that has no default."""
     _read.clear()
     _not_kept.clear()
     try:
@@ -50,6 +53,9 @@ def refused() -> Iterator[None]:
         if _not_kept:
             raise TemplateError(f"{error} {_not_kept[0]}") from None
         raise
+    else:  # The engine lets a missing value pass in a list or a mapping, and in a test such as `is none`.
+        if _not_kept and not _CAN_DO_WITHOUT.search(source):
+            raise TemplateError(_not_kept[0])
     finally:
         if _read:
             raise TemplateError(_read[0])

@@ -16,7 +16,8 @@ PREVIOUS = "(previous)"  # The name of a checkpoint.
 
 _NOT_KEPT = (
     "The output of the run before has been removed, as it was older than the organization keeps runs' content. "
-    "To go on without it, write previous.output | default(none). To have it next time, keep content for longer."
+    "Later runs will miss it too, until one completes. To go on without it, write previous.output | default(none). "
+    "Keeping content for longer prevents this in future, but does not bring this output back."
 )
 
 
