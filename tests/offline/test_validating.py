@@ -69,6 +69,22 @@ def test_a_file_that_cannot_be_read_does_not_hide_the_faults_of_the_others(offli
     assert {line.split()[0] for line in said.splitlines()[1:]} == {"a.yaml:1:", "b.yaml:1:", "c.yaml:3:", "d.yaml:1:"}
 
 
+def test_it_checks_a_fan_out_that_leaves_some_tenants_out(offline):
+    passed, said = offline(
+        "validate",
+        shop="""
+- {kind: tenant, key: north, attributes: {digest: true}}
+- {kind: tenant, key: south, attributes: {digest: "Yes"}}
+- {kind: tenant, key: west}
+- {kind: workflow, key: w, definition: {fan_out: {where: {digest: true}}, steps: [{id: a, set: {x: 1}}]}}
+- {kind: schedule, key: s, name: S, workflow: w, cron: "@daily"}
+""",
+    )
+
+    assert passed, said
+    assert "1 tenant is left out" in said
+
+
 def test_it_says_what_it_cannot_know(offline):
     more = """
         - {kind: schedule, key: old, name: Old, workflow: brief, version: 7, cron: "@daily"}

@@ -88,6 +88,7 @@ def _as_call(function: str) -> Any:
 
 _FUNCTIONS: dict[str, Any] = {
     "json_contains": lambda value, wanted: value and _includes(json.loads(value), json.loads(wanted)),
+    "jsonb_extract_path": lambda value, name: json.dumps(json.loads(value).get(name)),
     "overlap": lambda one, other: one and any(each in json.loads(one) for each in json.loads(other)),
     "gen_random_uuid": lambda: uuid4().hex,
     # With one thread, there is nobody to lock out.
