@@ -8,6 +8,7 @@ from synapse.accounts.models import ApiKey, Member
 from synapse.errors import Conflict
 from tests.support.accounts import make_member
 from tests.support.processes import wait_until
+from tests.support.races import someone_waits
 
 ME = "/api/v1/members/Admin@example.com/"
 
@@ -52,11 +53,6 @@ def test_two_admins_cannot_remove_each_other_at_once(transactional_db, actor, me
             members.remove(actor, member)
         finally:
             connection.close()
-
-    def someone_waits():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
-            return cursor.fetchone()[0]
 
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         members.remove(actor, other)

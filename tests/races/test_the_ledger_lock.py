@@ -10,6 +10,7 @@ from ledger.reservations import BudgetBusy, Denied
 from synapse import clock
 from tests.support.ledger import make_budget, reserve, worth
 from tests.support.processes import wait_until
+from tests.support.races import someone_waits
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -21,12 +22,6 @@ def try_to_reserve(organization, usd, **subjects):
         return None
     finally:
         connection.close()
-
-
-def someone_waits_for_a_lock():
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT FROM pg_locks WHERE NOT granted")
-        return cursor.rowcount
 
 
 @pytest.mark.parametrize("first", ["a reservation", "a new budget"])
@@ -41,7 +36,7 @@ def test_only_the_lock_keeps_a_second_request_out(organization, monkeypatch, fir
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         held_open()
         second = pool.submit(try_to_reserve, organization, 1)
-        wait_until(lambda: second.done() or someone_waits_for_a_lock())
+        wait_until(lambda: second.done() or someone_waits())
 
     assert (second.result() is None) == locked
 

@@ -35,10 +35,6 @@ def overtaken(monkeypatch, first, *, at, by):
         finally:
             connection.close()
 
-    def someone_waits():
-        with connection.cursor() as database:
-            return database.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount
-
     monkeypatch.setattr(*at, gate)
     with ThreadPoolExecutor(2) as threads:
         try:
@@ -50,3 +46,9 @@ def overtaken(monkeypatch, first, *, at, by):
             released.set()
     held.result()
     return other
+
+
+def someone_waits():
+    """Whether any session waits for a lock."""
+    with connection.cursor() as database:
+        return database.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount

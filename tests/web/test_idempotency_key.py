@@ -10,6 +10,7 @@ from synapse.accounts.models import Tenant
 from synapse.web.api import idempotency
 from synapse.web.models import IdempotencyRecord
 from tests.support.processes import wait_until
+from tests.support.races import someone_waits
 
 
 def post(api, body, route="tenants", key="first"):
@@ -78,11 +79,6 @@ def test_a_repeat_that_arrives_during_the_first_waits_for_its_answer(transaction
             return post(APIClient(headers={"Authorization": f"Bearer {api.token}"}), {"key": "a"})
         finally:
             connection.close()
-
-    def someone_waits():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
-            return cursor.fetchone()[0]
 
     monkeypatch.setattr(changes, "save", save_and_stall)
     with ThreadPoolExecutor(2) as pool:

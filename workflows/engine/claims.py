@@ -22,7 +22,6 @@ from workflows.models import Run
 from workflows.models.runs import CRASHES_TO_SUSPECT
 from workflows.runs import runs
 
-MAX_CRASHES = CRASHES_TO_SUSPECT + 1
 NOTICED_AFTER = timedelta(seconds=1)  # By then, any worker that has room has looked at the queue.
 
 

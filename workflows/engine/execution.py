@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
-from django import db
 from django.core.exceptions import ValidationError
 
 from synapse import clock
 from synapse.accounts.models import EndUser, Tenant
+from synapse.database import pool
 from synapse.errors import Conflict
 from synapse.formats import durations, storable
 from synapse.outbound import OutboundError
@@ -156,8 +156,7 @@ class Execution:
 
     def release_database(self) -> None:
         """Before waiting on the outside, give the connection back to the pool: a worker has far more threads."""
-        if not db.connection.in_atomic_block:
-            db.connection.close()
+        pool.release()
 
     def _attempt(self, checkpoint: Checkpoint, work: Callable[[Checkpoint], Any]) -> Any:
         self.check_wall_clock()

@@ -7,6 +7,7 @@ from typing import Any
 from django import db
 from django.db import transaction
 
+from synapse.database import pool
 from synapse.outbound import Endpoint, OutboundError, kinds
 from workflows.connections.folders import paths, placing
 from workflows.connections.folders.base import Folder
@@ -55,7 +56,7 @@ class _Journal:
         except db.IntegrityError:
             other = Delivery.objects.defer("content").get(upload__place=place)
         finally:
-            _release_database()
+            pool.release()
         if other.content_hash != self.delivery.content_hash:
             raise OutboundError(
                 f"This step has another file for “{self.path}”, in this or another letter case, so one would be lost. "
@@ -81,7 +82,7 @@ class _Journal:
             message = "Synapse could not reach its own database during the upload."
             raise OutboundError(message, code="database_unavailable", transient=True) from None
         finally:
-            _release_database()
+            pool.release()
         if not is_latest:
             raise OutboundError("The upload was stopped before the file appeared.", code="stopped", transient=True)
         self.draft, self.committed = draft, committed
@@ -92,9 +93,3 @@ class _Journal:
         step = [part for part in delivery.step.split("/") if not part.startswith("item-")]
         who = {Scope.TENANT: run.tenant_id, Scope.END_USER: run.acts_as_id}.get(Scope(delivery.connection.scope))
         return hash_of([str(run.root_id), step, delivery.connection_id, who, paths.folded(self.path)])
-
-
-def _release_database() -> None:
-    """Give the connection back to the pool before waiting on the outside."""
-    if not db.connection.in_atomic_block:
-        db.connection.close()

@@ -10,13 +10,12 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID, uuid4
 
-from django import db
 from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
 from synapse import clock
-from synapse.database import outages
+from synapse.database import outages, pool
 from synapse.outbound import OutboundError
 from synapse.outbound.deadline import Deadline
 from synapse.outbound.token_address import NoToken, Token
@@ -60,16 +59,10 @@ def newer_than(stale: Grant, client: Client, deadline: Deadline) -> Grant:
             message = "Could not get an OAuth2 token. Another call is renewing the sign-in, and has had no answer."
             raise OutboundError(message, code="timeout", transient=True, turned_away="credential")
         else:
-            release_database()
+            pool.release()
             time.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
     return grant
-
-
-def release_database() -> None:
-    """Before waiting, give the connection back to the pool: a worker has far more threads."""
-    if not db.connection.in_atomic_block:
-        db.connection.close()
 
 
 @transaction.atomic(durable=True)  # Inside another, nobody would see the lease, and a rollback would lose the tokens.
@@ -82,7 +75,7 @@ def _take_lease(grant: Grant, lease: UUID) -> bool:
 def _refresh(grant: Grant, lease: UUID, client: Client, answer_by: Deadline) -> None:
     """Store new tokens or a lapse, or else raise. `grant` is as it was before the lease was taken."""
     held, leased = Tokens.of(grant), Grant.objects.filter(pk=grant.pk, lease=lease)
-    release_database()
+    pool.release()
     try:
         issued = client.ask({"grant_type": "refresh_token", "refresh_token": held.refresh}, answer_by)
     except NoToken as error:

@@ -8,7 +8,7 @@ from django import db
 
 from synapse import clock
 from synapse.accounts.models import EndUser, Tenant
-from synapse.database import outages
+from synapse.database import outages, pool
 from synapse.errors import Conflict
 from synapse.outbound import Endpoint, OutboundError
 from synapse.outbound.deadline import Deadline
@@ -102,4 +102,4 @@ def _before_a_call() -> Iterator[None]:
         message = "The connection's sign-in could not be read, because Synapse's database is not answering."
         raise OutboundError(message, code="database_unavailable", transient=True) from None
     finally:
-        refreshing.release_database()
+        pool.release()
