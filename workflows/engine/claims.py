@@ -22,6 +22,7 @@ from workflows.models import Run
 from workflows.models.runs import CRASHES_TO_SUSPECT
 from workflows.runs import runs
 
+MAX_CRASHES = CRASHES_TO_SUSPECT + 1  # A released name.
 NOTICED_AFTER = timedelta(seconds=1)  # By then, any worker that has room has looked at the queue.
 
 
