@@ -3,19 +3,23 @@
 import difflib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import minijinja
 
 from synapse.messages import markdown
-from workflows.templating import escapes, filters, guards, limits, operators, rewriting, syntax, values
+from workflows.templating import escapes, filters, guards, limits, operators, rewriting, stray_nulls, syntax, values
 from workflows.templating.errors import TemplateError
 from workflows.templating.markdown import marks
 
 GLOBALS = {"range", "dict", "namespace", "cycler", "joiner", "null"}
 # Only for suggestions: the engine is asked whether a filter exists.
 COMMON_FILTERS = "length join first last lower upper title trim replace map select selectattr unique items".split()  # noqa: SIM905
+
+_DOES_NOT_EXIST = "does not exist. Check the spelling, or add `| default(…)` if it may be missing."
+_PYTHONS_ERRORS = (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, re.error)
 
 _evaluated: list[Any] = []
 
@@ -74,13 +78,19 @@ _MARKDOWN.add_filter("_plus", lambda left, right: guards.FILTERS["_operator"](_u
 
 
 def render(source: str, context: dict[str, Any], escape: str) -> Any:
-    guarded = rewriting.guarded(marks.prepared(source) if escape == "markdown" else source)
+    prepared = marks.prepared(source) if escape == "markdown" else source
+    guarded, values.Record._any_missed = rewriting.guarded(prepared), False
     try:
-        return values.plain(_render(guarded, context, escape))
+        result = values.plain(_render(guarded, context, escape))
     except minijinja.TemplateError as error:
         raise TemplateError(_explained(error, source, ran=guarded)) from None
-    except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, re.error) as error:
+    except _PYTHONS_ERRORS as error:
         raise TemplateError(f"In “{_excerpt(source)}”: {str(error)[:300].rstrip('.')}.") from None
+    if values.Record._any_missed and (marked := rewriting.guarded(prepared, mark=stray_nulls.MARK)) != guarded:
+        with suppress(minijinja.TemplateError, *_PYTHONS_ERRORS):  # Then the missing item is not simply passed on.
+            if (name := stray_nulls.name_in(values.plain(_render(marked, context, escape)), result)) is not None:
+                raise TemplateError(f"In “{_excerpt(source)}”: {name or 'a value'} {_DOES_NOT_EXIST}")
+    return result
 
 
 def _render(source: str, context: dict[str, Any], escape: str) -> Any:
@@ -137,7 +147,7 @@ def _explained(error: minijinja.TemplateError, source: str, *, ran: str) -> str:
     place = _excerpt(next((source[tag.start : tag.end] for tag, twin in tags if twin.end > offset), source))
     if error.kind == "UndefinedError":
         name = _as_written(ran.encode()[start:end].decode(errors="ignore"), source) or "a value"
-        return f"In “{place}”: {name} does not exist. Check the spelling, or add `| default(…)` if it may be missing."
+        return f"In “{place}”: {name} {_DOES_NOT_EXIST}"
     if error.kind == "SyntaxError" and re.search("[“”„‘’]", place):  # noqa: RUF001
         return f"In “{place}”: {error.detail}. If those curly quotes are meant as quotes, type straight ones."
     detail = (error.detail or error.message.partition(" (in ")[0])[:300]

@@ -21,6 +21,9 @@ _TOKEN = re.compile(
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _PLACEHOLDER = re.compile(r"%%|%[-+ #0]*\d*(?:\.(?P<places>\d+))?(?P<conversion>[a-zA-Z])")
 _LIST = re.compile(r"^\[ .* \]$|\|(?:list|map\([^()]*\))(?: \))?$", re.DOTALL)
+_BEFORE_AN_ITEM = ("[", ",", ":", "=", "else")
+_AFTER_AN_ITEM = ("]", "}", ")", ",", "if")
+_LAST_FIELD = re.compile(r"(?:\.\s*([^\W\d]\w*)|\S\])$")
 _QUOTES = ('"', "'")
 _KEYWORDS = {"and", "or", "not", "if", "else", "in", "not in", "is"}
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in")
@@ -38,11 +41,11 @@ _TAKE_CHARACTERS = {"first", "last", "list", "reverse", "batch", "slice", "join"
 
 
 @lru_cache(maxsize=256)
-def guarded(source: str) -> str:
-    """The template with its guards. It has the same tags, in the same order."""
+def guarded(source: str, *, mark: str = "") -> str:
+    """The template with its guards. It has the same tags, in the same order. For `mark`, see `stray_nulls`."""
     pieces, position, searched = [], 0, _searched(source)
     for tag in syntax.tags(source):
-        pieces += [source[position : tag.start], _guarded_tag(source[tag.start : tag.end], searched)]
+        pieces += [source[position : tag.start], _guarded_tag(source[tag.start : tag.end], searched, mark)]
         position = tag.end
     return "".join(pieces) + source[position:]
 
@@ -59,14 +62,14 @@ def _searched(source: str) -> set[str]:
     return searched - filtered
 
 
-def _guarded_tag(tag: str, searched: set[str]) -> str:
+def _guarded_tag(tag: str, searched: set[str], mark: str) -> str:
     if not (parts := _TAG.fullmatch(tag)):
         return tag
     tokens = [" ".join(token.split()) if token.startswith("not") else token for token in _TOKEN.findall(parts[2])]
     start = 0 if tag.startswith("{{") else _start_of_expressions(tokens)
     if start is None:
         return tag
-    rest = _Reader(tokens[start:]).until("")
+    rest = _Reader(tokens[start:], mark).until("")
     if start and tokens[0] == "for":
         rest[:1] = map(_characters, rest[:1])
     elif start and tokens[0] == "set" and tokens[1] in searched and rest and rest[-1].endswith("|list"):
@@ -92,8 +95,8 @@ class _Reader:
     Each method reads one part of the grammar, and returns it rewritten so that a filter can follow it.
     """
 
-    def __init__(self, tokens: list[str]) -> None:
-        self.waiting = tokens[::-1]
+    def __init__(self, tokens: list[str], mark: str) -> None:
+        self.waiting, self.mark = tokens[::-1], mark
 
     @property
     def next(self) -> str:
@@ -181,10 +184,14 @@ class _Reader:
     def value(self) -> str:
         """A name, a literal or something in brackets, with its attributes, subscripts and calls."""
         if self.next == "{":
-            parts = self.bracketed()
+            parts = self.items()
             value = " ".join(_key(part) if after == ":" else part for part, after in pairwise([*parts, ""]))
+        elif self.next == "[":
+            value = " ".join(self.items())
         else:
-            value = " ".join(self.bracketed()) if self.next in _CLOSING else self.take()
+            value = " ".join(self.bracketed()) if self.next == "(" else self.take()
+        if value == "dict" and self.next == "(":
+            value += " ".join(self.items())
         while value.endswith(_QUOTES) and self.next.startswith(_QUOTES):
             value += f" {self.take()}"
         while self.next.startswith((".", "(", "[")):
@@ -194,6 +201,15 @@ class _Reader:
             else:
                 value += " ".join(self.bracketed()) if self.next == "(" else self.take()
         return value
+
+    def items(self) -> list[str]:
+        """A list's or a mapping's brackets and what is in them. With a mark, that stands in for a missing item."""
+        parts = self.bracketed()
+        for place in range(1, len(parts) - 1) if self.mark else ():
+            is_an_item = parts[place - 1] in _BEFORE_AN_ITEM and parts[place + 1] in _AFTER_AN_ITEM
+            if is_an_item and (field := _LAST_FIELD.search(parts[place])):
+                parts[place] += f'|d("{self.mark}{field[1] or ""}")'
+        return parts
 
     def bracketed(self) -> list[str]:
         opening = self.take()

@@ -15,8 +15,10 @@ class Record(dict):
     """
 
     _lacking_items: ClassVar[int | None] = None  # The id of the record that has just been asked for that key.
+    _any_missed: ClassVar[bool] = False  # Whether the template in hand has asked a record for a key that it lacks.
 
     def __missing__(self, key: str) -> Any:
+        Record._any_missed = True
         Record._lacking_items = id(self) if key == "items" else None
         raise KeyError(key)
 
