@@ -44,7 +44,8 @@ class Command(BaseCommand):
             f"All {sealed:,} sealed events are intact." if sealed else "Nothing was checked: no event is sealed yet."
         )
         if not file and (waiting := seals.waiting()):
-            self.stdout.write(f"{waiting:,} newer events wait for the watchdog to seal them.")
+            events, them = ("event waits", "it") if waiting == 1 else ("events wait", "them")
+            self.stdout.write(f"{waiting:,} newer {events} for the watchdog to seal {them}.")
 
 
 def _verify_database(known: list[Head]) -> tuple[list[Head], dict[int, Head]]:
