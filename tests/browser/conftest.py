@@ -14,7 +14,7 @@ PATIENCE_MS = 30_000
 @pytest.fixture(scope="module")
 def browser(live_server, django_db_setup):
     """Not for the whole session: Playwright keeps an event loop in this thread, which other tests must not meet."""
-    chromium = require("chromium")
+    chromium = require("chromium-headless-shell")  # The same engine as the whole browser, at half the cost.
     expect.set_options(timeout=PATIENCE_MS)
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")

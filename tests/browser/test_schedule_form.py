@@ -32,7 +32,7 @@ def submit_and_lose_the_response(page):
 
     page.route(f"**{ADD}", deliver_then_drop, times=1)
     page.get_by_role("button", name="Save and review").click()
-    expect(page.get_by_text("ERR_CONNECTION_RESET")).to_be_attached()
+    expect(page).to_have_url("chrome-error://chromewebdata/")
 
 
 def receipts(page):

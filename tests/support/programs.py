@@ -22,7 +22,7 @@ class Packages(NamedTuple):
 
 
 PROGRAMS = {
-    "chromium": Packages("chromium"),
+    "chromium-headless-shell": Packages("chromium-headless-shell"),
     "curl": Packages("curl", "curl"),
     "fonts-noto-cjk": Packages("fonts-noto-cjk"),
     "fonts-noto-color-emoji": Packages("fonts-noto-color-emoji"),
