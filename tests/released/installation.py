@@ -128,10 +128,10 @@ class Installation:
 
 
 @contextmanager
-def new_database(server):
+def new_database(server, *, template="template1"):
     name = f"release_{secrets.token_hex(4)}"
     with psycopg.connect(server.url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
             yield f"{server.url.rpartition('/')[0]}/{name}"
         finally:

@@ -32,14 +32,19 @@ def dump(synapse):
 
 
 @contextmanager
-def restored(release, checkout, server, folder):
-    """Yield an installation of `checkout` on the release's database, not yet migrated, and the servers it calls."""
+def restored(release, checkout, server, folder, *, copy_of=None):
+    """Yield an installation of `checkout` on the release's database, not yet migrated, and the servers it calls.
+
+    Given `copy_of`, an installation that has the release's data already, it starts from that one's database instead.
+    """
+    template = copy_of.database_url.rpartition("/")[2] if copy_of else "template1"
     facts = release.read("installation")
-    with new_database(server) as url, outside.serving() as servers:
+    with new_database(server, template=template) as url, outside.serving() as servers:
         synapse = Installation(checkout, url, folder)
         synapse.api_key = facts["api_key"]
         synapse.set_clock(facts["clock"])
-        synapse.sql(release.unpack("database.sql"))
+        if not copy_of:
+            synapse.sql(release.unpack("database.sql"))
         _point_at(synapse, dict(zip(facts["ports"], servers.ports, strict=True)))
         yield synapse, servers
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.released import answers, losses, stored, story, surface
-from tests.released.installation import with_ports
+from tests.released.installation import Installation, new_database, with_ports
 from tests.support.processes import CHECKOUT
 from workflows.backtests.starting import MOST_ACTIVE
 
@@ -18,13 +18,23 @@ UNUSED_TABLES = {"auth_group", "auth_group_permissions", "django_admin_log"}
 
 
 @pytest.fixture(scope="module")
-def upgrade(release, postgres_server, tmp_path_factory):
+def migrated(release, postgres_server, tmp_path_factory):
+    """The release's database, migrated once for the tests to copy, and what it held before."""
+    with new_database(postgres_server) as url:
+        synapse = Installation(CHECKOUT, url, tmp_path_factory.mktemp("migrated"))
+        synapse.set_clock(release.read("installation")["clock"])
+        synapse.sql(release.unpack("database.sql"))
+        rows, [(head,)] = synapse.count_rows(), synapse.sql("SELECT max(position) FROM audit_seal")
+        synapse.run("migrate")
+        yield SimpleNamespace(synapse=synapse, rows=rows, head=head)
+
+
+@pytest.fixture(scope="module")
+def upgrade(release, migrated, postgres_server, tmp_path_factory):
     """What was seen during one upgrade, which takes too long to repeat for each test."""
     facts, seen = release.read("installation"), SimpleNamespace()
-    with stored.restored(release, CHECKOUT, postgres_server, tmp_path_factory.mktemp("upgrade")) as (synapse, servers):
-        seen.rows = synapse.count_rows()
-        [(seen.head,)] = synapse.sql("SELECT max(position) FROM audit_seal")
-        synapse.run("migrate")
+    folder = tmp_path_factory.mktemp("upgrade")
+    with stored.restored(release, CHECKOUT, postgres_server, folder, copy_of=migrated.synapse) as (synapse, servers):
         with synapse.serving():
             routes = json.loads(release.unpack("answers.json"))
             asked = {route: answers.ask(synapse, route, facts["token"]) for route in routes}
@@ -71,8 +81,8 @@ def repeats(release, calls):
     return sorted(call for call, times in Counter(calls).items() if call in finished or times > 1)
 
 
-def test_the_dump_has_rows_in_every_table(upgrade):
-    assert {table for table, rows in upgrade.rows.items() if not rows} == UNUSED_TABLES
+def test_the_dump_has_rows_in_every_table(migrated):
+    assert {table for table, rows in migrated.rows.items() if not rows} == UNUSED_TABLES
 
 
 def test_the_releases_runs_can_be_backtested(upgrade):
@@ -149,19 +159,18 @@ def test_pending_approvals_are_decided_under_their_hashes_and_not_asked_again(up
     assert decided == [(each["id"], each["content_hash"], "approved") for each in pending]
 
 
-def test_the_audit_chain_grows_and_verifies_and_the_ledger_reconciles(upgrade):
+def test_the_audit_chain_grows_and_verifies_and_the_ledger_reconciles(migrated, upgrade):
     [sealed] = re.findall(r"All (\d+) sealed events are intact", upgrade.audit)
 
-    assert int(sealed) > upgrade.head
+    assert int(sealed) > migrated.head
     assert "The ledger reconciles." in upgrade.ledger
     assert upgrade.reservations == 0
 
 
-def test_checkpoints_under_other_names_are_seen_as_repeats(release, postgres_server, tmp_path):
+def test_checkpoints_under_other_names_are_seen_as_repeats(release, migrated, postgres_server, tmp_path):
     """The control. Renaming what is stored does to a run what renaming it in the code would."""
-    with stored.restored(release, CHECKOUT, postgres_server, tmp_path) as (synapse, servers):
+    with stored.restored(release, CHECKOUT, postgres_server, tmp_path, copy_of=migrated.synapse) as (synapse, servers):
         synapse.sql("UPDATE workflows_checkpoint SET name = regexp_replace(name, '(item|page|turn)-', '\\1_')")
-        synapse.run("migrate")
         synapse.set_clock("2025-01-06T10:00:00Z")
         synapse.work()
 

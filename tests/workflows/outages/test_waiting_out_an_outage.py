@@ -70,7 +70,7 @@ def test_a_server_that_cannot_be_reached_is_waited_for(helpdesk, http_server, pu
     [
         (READ, "0 9 * * *", "10:00:00"),
         (READ, "*/10 * * * *", "09:09:45"),  # Before the next planned time.
-        (READ + "limits: {retry_for: 3h}", "*/10 * * * *", "12:00:00"),
+        (READ + "limits: {retry_for: 75m}", "*/10 * * * *", "10:15:00"),  # Past that, and past the usual hour.
         (READ.replace("id: read", "id: read, retry_for: 5m") + "limits: {retry_for: 3h}", "0 9 * * *", "09:05:00"),
     ],
 )
