@@ -60,7 +60,7 @@ class Formatter(logging.Formatter):
                 structlog.stdlib.add_log_level,
                 structlog.stdlib.add_logger_name,
                 structlog.contextvars.merge_contextvars,
-                structlog.stdlib.ExtraAdder(["run_id", "schedule_id"]),
+                structlog.stdlib.ExtraAdder(["run_id", "schedule_id", "exception"]),
             ],
             processors=[
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,

@@ -41,7 +41,7 @@ def test_a_workers_lines_carry_the_run_and_schedule_and_no_variables(
         36,
         "workflows.workers.runner",
     )
-    assert "Surprise" in line["event"] and "hunter22" not in line["event"]
+    assert "Surprise" in line["exception"] and "hunter22" not in line["exception"]
 
 
 def test_the_ticks_lines_carry_the_schedule(enabled, tick_at, logged):

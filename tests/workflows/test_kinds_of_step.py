@@ -329,5 +329,6 @@ def test_a_secret_in_a_reads_exception_is_neither_logged_nor_stored(install, con
     work()
 
     run.refresh_from_db()
-    assert "Refused [redacted]" in caplog.text + run.error
-    assert "planted-secret" not in caplog.text + run.error
+    said = str([vars(record) for record in caplog.records]) + run.error
+    assert "Refused [redacted]" in said
+    assert "planted-secret" not in said

@@ -74,7 +74,7 @@ def _letting_go(claim: Claim) -> Iterator[None]:
             if isinstance(error, db.OperationalError | db.InterfaceError) and not outages.is_too_large(error):
                 raise
             details = Redactor(claim.secrets).text(traceback.format_exc())
-            logger.error("A run failed in a way that Synapse did not expect.\n%s", details)
+            logger.error("A run failed in a way that Synapse did not expect.", extra={"exception": details})
             message = f"Synapse met an unexpected {type(error).__name__}. The worker's log has the details."
             _fail(claim, StepFailed(message, code="internal_error"))
 
