@@ -7,6 +7,8 @@ from tests.faults.site import WAITS_FOR
 RULE = "a run failed though its service came back in time"
 # A run may already be waiting when an outage begins, in the pause that follows one refused call or lost reply.
 EARLIER_PAUSE_SECONDS = 60
+# After a failed call of its own, its next attempt may also be put off by the loss of a worker.
+EARLIER_FAILURE_SECONDS = 240
 BILLABLE_ATTEMPTS = 3
 _IN_DOUBT = ("502", "lost reply", "cut short")
 
@@ -27,19 +29,23 @@ def check(site):
     for run, workflow, outcome, error, began, ended in site.sql(_RUNS, [list(WAITS_FOR)]):
         its_own = [each for each in outages if each["service"] in WAITS_FOR[workflow]]
         met = [each for each in its_own if each["since"] < ended and began < each["until"]]
+        failed = [each for each in failures if each["run"] == run]
         if outcome in ("ok", "partial"):
             fates["met an outage and completed"] += bool(met)
-        elif any(_seconds_away(outage, began, ended) >= site.retry_for for outage in met):
+        elif any(_seconds_away(outage, began, ended, failed) >= site.retry_for for outage in met):
             fates["failed in an outage longer than retry_for"] += 1
-        elif _used_its_attempts([each for each in failures if each["run"] == run], met):
+        elif _used_its_attempts(failed, met):
             fates["failed after three attempts in doubt"] += 1
         else:
             broken.append((run, workflow, error))
     return broken, {f"waiting runs that {fate}": number for fate, number in fates.items()}
 
 
-def _seconds_away(outage, began, ended):
-    return min(outage["until"], ended) - max(outage["since"] - EARLIER_PAUSE_SECONDS, began)
+def _seconds_away(outage, began, ended, failed):
+    own = [each["when"] for each in failed if each["service"] == outage["service"]]
+    just_before = [at for at in own if at >= outage["since"] - EARLIER_FAILURE_SECONDS]
+    since = min([outage["since"] - EARLIER_PAUSE_SECONDS, *just_before])
+    return min(outage["until"], ended) - max(since, began)
 
 
 def _used_its_attempts(failures, outages):

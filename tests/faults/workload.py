@@ -65,6 +65,8 @@ WORKFLOWS = {
     "loop": {"steps": [LOOP]},
     "file": {"steps": FILE},
 }
+# A request costs up to $0.10. Under faults, each turn of a loop may pay for three attempts and for lost workers too.
+MAX_COST_USD = "5"
 POLICIES = [
     {"catch_up": "backfill", "overlap": "allow", "max_concurrent_runs": 5},
     {"catch_up": "coalesce", "overlap": "allow", "max_concurrent_runs": 3},
@@ -98,8 +100,8 @@ def create(site, schedules, model_url, web_url, smtp_config):
         Tenant.objects.bulk_create(Tenant(organization=organization, key=f"t{n}") for n in range(3))
         make_budget(organization, period="total", usd=1000)
         for name, count in schedules.items():
-            waiting = {"limits": {"retry_for": f"{site.retry_for}s"}} if name in WAITS_FOR else {}
-            workflow = _publish(actor, name, documents[name] | waiting)
+            waiting = {"retry_for": f"{site.retry_for}s"} if name in WAITS_FOR else {}
+            workflow = _publish(actor, name, documents[name] | {"limits": {"max_cost_usd": MAX_COST_USD} | waiting})
             if name in FOLLOWED:
                 _follow(actor, workflow)
             for _, policy in zip(range(count), cycle(POLICIES)):
