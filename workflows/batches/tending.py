@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -10,6 +11,7 @@ from django import db
 from django.db.models import Exists, Min, OuterRef, QuerySet
 
 from synapse import clock
+from synapse.database import outages
 from synapse.outbound import OutboundError
 from workflows.batches import leases, results
 from workflows.batches.lanes import Lane
@@ -126,11 +128,15 @@ class _Tending:
         try:
             file_id = service.upload(bodies)
         finally:  # An upload that failed may have arrived too.
-            try:
-                leases.write(self._batch, file_id=file_id)
-            except LeaseLost:
-                leases.report_stray_upload(self._batch)
-                raise
+            outages.outlast(partial(self._note_upload, file_id))
+
+    def _note_upload(self, file_id: str) -> None:
+        """The batch may be over and gone by now, and then nobody else would know of this file."""
+        try:
+            leases.write(self._batch, file_id=file_id)
+        except LeaseLost:
+            leases.report_stray_upload(self._batch)
+            raise
 
     def _note_submitted(self, remote_id: str) -> None:
         leases.write(self._batch, status=Status.SUBMITTED, remote_id=remote_id)

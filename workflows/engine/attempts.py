@@ -22,6 +22,7 @@ SECOND_ATTEMPT_AFTER = 1 / 20  # Of `retry_for`, if the first may have been bill
 RECIPIENT_WAIT_SECONDS = 60  # A greylist lasts minutes.
 JOINS_THE_LINE_AFTER = timedelta(seconds=3)
 KEPT_FROM_TRYING_AFTER = timedelta(seconds=2 * pace.LONGEST_PAUSE)  # Left to itself, a refused run tries sooner.
+MOST_RENEWALS = 3
 OUT_OF_TIME = "The run gave up, as it could not wait any longer (retry_for)."
 
 # Kept in the details of a checkpoint while it waits.
@@ -83,13 +84,13 @@ class Attempts:
     def renew_if_kept_from_trying(self, now: datetime) -> None:
         """The service came back in time, while this work stood in line or had no worker. It gets its time again.
 
-        After a refusal of its own it does so only once, since the service may be refusing this very request.
+        After refusals of its own it does so only a few times, since the service may be refusing this very request.
         """
-        latest, renewed = self._time(_LATEST), self.checkpoint.details.get(_RENEWED, False)
+        latest, renewed = self._time(_LATEST), self.checkpoint.details.get(_RENEWED, 0)
         refused = self.was_refused
-        if not refused or (not renewed and latest and now - latest > KEPT_FROM_TRYING_AFTER):
+        if not refused or (renewed < MOST_RENEWALS and latest and now - latest > KEPT_FROM_TRYING_AFTER):
             self.start_afresh()
-            self.checkpoint.details[_RENEWED] = renewed or refused
+            self.checkpoint.details[_RENEWED] = renewed + refused
 
     def may_probe_at(self, failures: int) -> datetime | None:
         """When work that has used some of its three attempts may spend another on a service that is still paused."""

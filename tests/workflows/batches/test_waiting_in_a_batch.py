@@ -4,7 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
+import psycopg
 import pytest
+from django import db
 
 from ledger.models import Reservation
 from synapse.accounts.actors import Actor
@@ -437,9 +439,11 @@ def test_a_worker_that_has_lost_a_batch_does_not_submit_it(model, provider, ask,
     assert (len(provider.batches), len(provider.files), charges()) == (1, 1, [])
 
 
+@pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("loses_its_reply", [False, True])
+@pytest.mark.parametrize("loses_the_database", [False, True])
 def test_an_upload_that_arrives_after_its_batch_is_over_is_deleted(
-    loses_its_reply, model, provider, ask, clock, monkeypatch
+    loses_its_reply, loses_the_database, model, provider, ask, clock, monkeypatch
 ):
     def stall_then_upload(service, bodies):
         monkeypatch.setattr(Batches, "upload", upload)
@@ -448,9 +452,15 @@ def test_an_upload_that_arrives_after_its_batch_is_over_is_deleted(
         assert is_all_over(provider)
         if loses_its_reply:
             provider.interrupt("upload", drop, acts=True)
+        if loses_the_database:
+            monkeypatch.setattr(leases, "still_held", away_once)
         return upload(service, bodies)
 
-    upload = Batches.upload
+    def away_once(batch):
+        monkeypatch.setattr(leases, "still_held", still_held)
+        raise db.OperationalError("server closed the connection unexpectedly") from psycopg.OperationalError()
+
+    upload, still_held = Batches.upload, leases.still_held
     monkeypatch.setattr(Batches, "upload", stall_then_upload)
     ask()
     carry(clock)

@@ -323,11 +323,11 @@ def test_runs_whose_turn_comes_late_outlast_one_more_refusal(
 def test_a_run_that_is_always_late_and_always_refused_gives_up(helpdesk, http_server, publish, planned, clock):
     http_server.on("/tickets", Reply(503))
     [run] = planned(publish(READ + "limits: {retry_for: 5m}"))
-    for _ in range(3):
+    for _ in range(5):  # Its own time, three more, and a last try.
         work()
         gates.note_answer(list(Gate.objects.all()))
         clock.advance("6m")
-    assert (state(run), len(http_server.requests)) == (("failed", "error"), 3)
+    assert (state(run), len(http_server.requests)) == (("failed", "error"), 5)
 
 
 def test_runs_that_are_still_in_line_when_a_second_outage_begins_wait_for_that_too(
