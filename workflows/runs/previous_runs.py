@@ -24,15 +24,15 @@ def like(run: Run) -> QuerySet[Run]:
 
 
 def is_read_by(version: Version) -> bool:
-    return "previous" in version.source or any(
-        name.startswith("previous") for name in templating.references(version.tools)
-    )
+    return _reads(version, "previous")
 
 
 def is_output_read_by(version: Version) -> bool:
-    return "previous.output" in version.source or any(
-        name.startswith("previous.output") for name in templating.references(version.tools)
-    )
+    return _reads(version, "previous.output")
+
+
+def _reads(version: Version, name: str) -> bool:
+    return name in version.source or any(each.startswith(name) for each in templating.references(version.tools))
 
 
 def _identity(run: Run) -> dict[str, object]:
