@@ -17,7 +17,10 @@ from schedules.history_retention import scheduled
 from synapse import clock
 from synapse.accounts.models import Organization
 from synapse.database import outages
+from workflows.models import Run
 from workflows.runs import removal as run_removal
+
+_FOR_EVER = timedelta(days=36_500)
 
 # The events that say how something has stood since, so that the last one of each action is still needed.
 _STILL_READ = Q(subject_kind__in=["schedule", "demo"], planned_at=None) | run_removal.NAMES_A_DECIDER
@@ -28,7 +31,8 @@ Stage = Callable[[Organization, Horizon], bool]  # Does one batch, and says whet
 def remove_old() -> bool:
     """Do one batch for each organization that has any, and return whether more may be left."""
     more, failures = False, []
-    for organization in Organization.objects.filter(history_retention__isnull=False).order_by("pk"):
+    is_in_a_sweep = Q(pk__in=Horizon.objects.exclude(stage="").values("pk"))
+    for organization in Organization.objects.filter(Q(history_retention__isnull=False) | is_in_a_sweep).order_by("pk"):
         try:
             more |= _one_batch(organization)
         except Exception as error:
@@ -42,9 +46,7 @@ def remove_old() -> bool:
 
 @transaction.atomic
 def _one_batch(organization: Organization) -> bool:
-    assert organization.history_retention
-    now = clock.now()
-    oldest_kept = now - min(organization.history_retention, timedelta(days=36_500))
+    oldest_kept = clock.now() - min(organization.history_retention or _FOR_EVER, _FOR_EVER)
     before = periods.start_of(organization, periods.day_of(organization, oldest_kept))
     _, is_new = Horizon.objects.get_or_create(organization_id=organization.pk, defaults={"before": before})
     horizon = Horizon.objects.select_for_update(skip_locked=True).filter(pk=organization.pk).first()
@@ -55,7 +57,10 @@ def _one_batch(organization: Organization) -> bool:
             return False
         horizon.before, horizon.stage, horizon.after_run = before, Horizon.FIRST_STAGE, None
     elif horizon.before > before:  # The retention was made longer during a sweep, which therefore stops.
-        horizon.stage = ""
+        if rest := run_removal.lock_rest_of_family(horizon.after_run):  # Half a fan-out would pass for the whole.
+            _remove(organization, rest)
+        else:
+            horizon.stage = ""
     elif not _STAGES[horizon.stage](organization, horizon):
         names = [*_STAGES, ""]
         horizon.stage = names[names.index(horizon.stage) + 1]
@@ -71,11 +76,15 @@ def _runs(organization: Organization, horizon: Horizon) -> bool:
         keep=scheduled.needed,
         never_again=scheduled.of_the_deleted,
     )
-    scheduled.remove_occurrences(batch.runs)
-    run_removal.remove(batch.runs)
-    totals.fold_runs(organization, [run.pk for run in batch.runs])
+    _remove(organization, batch.runs)
     horizon.after_run = batch.go_on_after
     return batch.has_more
+
+
+def _remove(organization: Organization, runs: list[Run]) -> None:
+    scheduled.remove_occurrences(runs)
+    run_removal.remove(runs)
+    totals.fold_runs(organization, [run.pk for run in runs])
 
 
 def _other_spend(organization: Organization, horizon: Horizon) -> bool:

@@ -129,6 +129,25 @@ def test_a_family_larger_than_a_batch_goes(
     assert Run.objects.count() == 8
 
 
+@pytest.mark.parametrize("longer", [timedelta(days=90), None])
+def test_a_longer_retention_stops_a_sweep_between_families(clock, organization, publish, start, monkeypatch, longer):
+    monkeypatch.setattr(removal, "BATCH", 3)
+    Tenant.objects.bulk_create(Tenant(organization=organization, key=f"t{number}") for number in range(7))
+    version = publish("fan_out: {}\n" + PLAIN)
+    _, second = start(version), start(version)
+    work()
+    clock.advance("35d")
+    Organization.objects.update(history_retention=timedelta(days=30))
+    while Run.objects.count() == 16:
+        assert sweep.remove_old()
+
+    Organization.objects.update(history_retention=longer)
+    while sweep.remove_old():
+        pass
+
+    assert list(Run.objects.values_list("root_id", flat=True)) == [second.pk] * 8
+
+
 def test_each_family_is_asked_once_whether_it_has_something_open(
     clock, organization, publish, start, swept_after, monkeypatch
 ):

@@ -74,6 +74,12 @@ def lock_next(
     return Batch(runs, families[-1].root.pk if len(families) < len(roots) else page[-1][0], has_more=True)
 
 
+def lock_rest_of_family(after: UUID | None) -> list[Run]:
+    """A batch of the family that a sweep, having come this far, is in the middle of. Empty if it is in none."""
+    roots = list(Run.objects.filter(pk=UUID(int=after.int + 1)).select_for_update()) if after else []
+    return [run for root, children, is_whole in _lock_families(roots) for run in children + [root] * is_whole]
+
+
 def remove(runs: Collection[Run]) -> None:
     """Delete runs that `lock_next` gave, with their content, approvals and deliveries."""
     run_ids = [run.pk for run in runs]
