@@ -4,7 +4,7 @@ from datetime import timedelta
 from html import unescape
 
 import pytest
-from django.core.exceptions import ImproperlyConfigured
+from django.core.exceptions import ImproperlyConfigured, ValidationError
 from jsonschema import Draft202012Validator
 
 from synapse.accounts.models import Tenant
@@ -19,6 +19,7 @@ from workflows.connections.http import client
 from workflows.connections.http.kind import Http
 from workflows.definition import fields
 from workflows.definition.kinds import STEPS, StepKind
+from workflows.engine.interruptions import StepFailed
 from workflows.models import Approval, Checkpoint, Connection, Delivery, Run, Tool
 from workflows.steps.base import ReadStep, WriteStep, rendered
 from workflows.tools import tools
@@ -314,12 +315,16 @@ class Careless(Echo):
         with calls.through(execution, calls.connection_for(execution, "crm")) as endpoint:
             if step.body["text"] == "foreseen":
                 raise OutboundError(f"Refused {endpoint.secret}", code="refused")
+            if step.body["text"] == "in its own words":
+                raise StepFailed(f"Refused {endpoint.secret}", code="refused")
+            if step.body["text"] == "as invalid":
+                raise ValidationError(f"Refused {endpoint.secret}")
             if step.body["text"] == "within":
                 raise KeyError(f"Refused {endpoint.secret}")
         raise KeyError(f"Refused {endpoint.secret}")
 
 
-@pytest.mark.parametrize("where", ["foreseen", "within", "afterwards"])
+@pytest.mark.parametrize("where", ["foreseen", "in its own words", "as invalid", "within", "afterwards"])
 def test_a_secret_in_a_reads_exception_is_neither_logged_nor_stored(install, connect, publish, start, caplog, where):
     install(echo=Careless)
     config = {"url": "http://127.0.0.1:9", "auth": "bearer"}
@@ -329,6 +334,6 @@ def test_a_secret_in_a_reads_exception_is_neither_logged_nor_stored(install, con
     work()
 
     run.refresh_from_db()
-    said = str([vars(record) for record in caplog.records]) + run.error
+    said = str([vars(record) for record in caplog.records]) + run.error + str([*Checkpoint.objects.values()])
     assert "Refused [redacted]" in said
     assert "planted-secret" not in said

@@ -167,7 +167,10 @@ class Execution:
             self.check_wall_clock()
             raise attempts.after_failure(self, checkpoint, error) from error
         except (TemplateError, ValidationError, Conflict) as error:
-            raise failure_from(error) from error
+            raise failure_from(error).redacted(self.claim.secrets) from error
+        except StepFailed as failure:
+            failure.redacted(self.claim.secrets)
+            raise
 
     def check_wall_clock(self) -> None:
         if self.seconds_left <= 0:

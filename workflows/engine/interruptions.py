@@ -1,9 +1,10 @@
 """The ways in which a run leaves its worker before its last step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Self
 
+from synapse.outbound.redaction import Redactor
 from workflows.models import Run
 
 _FOR_ALL = (Run.Wait.BUDGET, Run.Wait.CONNECTION, Run.Wait.FREEZE)
@@ -27,6 +28,13 @@ class StepFailed(Exception):
         """Say where it happened, such as "Item 2 of 3". Each step and item on its way out adds itself."""
         self.message = f"{place}: {self.message}"
         self.args, self.step = (self.message,), self.step or step
+        return self
+
+    def redacted(self, secrets: Collection[str]) -> Self:
+        """Mask these in its words, which may be a plug-in's."""
+        redactor = Redactor(tuple(secrets))  # A copy, since another turn of a loop may be adding one.
+        self.message, self.cause = redactor.text(self.message), redactor.text(self.cause)
+        self.args = (self.message,)
         return self
 
 
