@@ -120,6 +120,8 @@ def _output(
     output = kind.output(made)
     if connection and (on_request := kind.output_on_request(execution, step, connection, made)):
         output = output | on_request
+    if any(each.is_removed for each in made) and not kind.sends_messages:  # A message's output holds no reply.
+        output = output | {"reply_removed": True}
     return output | {"left_out": left_out} if left_out or "left_out" in step.named else output
 
 

@@ -58,6 +58,7 @@ class Made(NamedTuple):
     left_out: bool = False  # That person was an approver. It is `given_up` too.
     failure: StepFailed | None = None  # Only where the step goes on after an item that fails.
     rehearsed: Any = None  # Only in a rehearsal: the packed content that would have gone.
+    is_removed: bool = False  # It was sent so long ago that retention has removed its `result`.
 
 
 Send = Callable[[Endpoint, Write, float], Any]
@@ -138,7 +139,10 @@ def make(
 def made_already(keys: list[str]) -> dict[str, Made]:
     """By its key, each of these writes that has been sent, or that an approver left out."""
     rows = (row for row in _WITH_KEYS.all(keys=keys) if row.status == Status.SENT or row.left_out)
-    return {row.key: Made(str(row.pk), row.to, row.result, row.left_out, row.left_out) for row in rows}
+    return {
+        row.key: Made(str(row.pk), row.to, row.result, row.left_out, row.left_out, is_removed=_is_removed(row))
+        for row in rows
+    }
 
 
 def handles_items(step: Step) -> bool:
@@ -185,13 +189,19 @@ def _outcome(run: Run, step: Step, checkpoint: Checkpoint, writes: list[Write], 
     _note_withheld(run, checkpoint, rows)
     by_key, failures = {row.key: row for row in rows}, {row.key: _failure([row], among=1) for row in failed}
 
-    def made(write: Write) -> Made:
+    def of(write: Write) -> Made:
         if write.key in clashing:
             return Made(None, write.to, None, failure=twins.failure())
         row = by_key[write.key]
-        return Made(str(row.pk), write.to, row.result, row.key in passed_over, row.left_out, failures.get(row.key))
+        made = Made(str(row.pk), write.to, row.result, row.key in passed_over, row.left_out, failures.get(row.key))
+        return made._replace(is_removed=_is_removed(row))
 
-    return [made(write) for write in writes]
+    return [of(write) for write in writes]
+
+
+def _is_removed(row: Delivery) -> bool:
+    """The recipient goes with the content, which is not loaded."""
+    return row.status == Status.SENT and row.result is None and not row.to
 
 
 def _as_used(connection: Connection, sends_key: bool) -> Connection:

@@ -121,6 +121,8 @@ def call(
         if refusals and step.handler.model_takes_turns:  # The tool did not run, so a model may correct even a write.
             raise BadArguments(refusals[0]) from None
         raise
+    if made.is_removed:
+        return {"status": "done", "reply_removed": True}
     return {"status": "done"} if made.result is None else made.result
 
 
