@@ -15,6 +15,7 @@ from tests.support.provider import Say, make_model
 from tests.support.workflows import approve_all, output, state, work
 from workflows.messages import editing
 from workflows.models import Approval, Connection, Run
+from workflows.runs import retention
 from workflows.writes import approvals
 
 ORDERS = """
@@ -312,3 +313,24 @@ def test_a_download_is_audited_and_refused_before_the_end_and_after_a_purge(publ
     assert "has been removed, by retention or an erasure" in admin.get(f"{page}test/", follow=True).text
     assert "Download as a test" not in admin.get(f"{page}change/").text
     assert Event.objects.filter(action="run.downloaded_as_test").count() == 1
+
+
+def test_a_download_knows_that_a_tools_reply_was_gone(
+    clock, publish, start, connect, register, http_server, api, offline
+):
+    connect("desk", "http", {"url": http_server.url}, writes_need_approval=False)
+    register("open", "http", "desk", {"method": "POST", "path": "/tickets"}, writes_need_approval=False)
+    http_server.on("/tickets", Reply(201, json={"status": "open"}))
+    read = "{{ steps.t.result.status | default('gone') }}"
+    version = publish({"steps": [{"id": "t", "key": "once", "tool": {"name": "open"}}], "output": read})
+    start(version)
+    work()
+    clock.advance("401d")
+    retention.purge_deliveries()
+    later = start(version)
+    work()
+
+    passed, said = offline("test_workflows", shop=exported(), test=downloaded(api, later))
+
+    assert output(later) == "gone"
+    assert passed, said

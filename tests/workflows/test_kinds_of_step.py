@@ -21,6 +21,7 @@ from workflows.definition import fields
 from workflows.definition.kinds import STEPS, StepKind
 from workflows.engine.interruptions import StepFailed
 from workflows.models import Approval, Checkpoint, Connection, Delivery, Run, Tool
+from workflows.runs import retention
 from workflows.steps.base import ReadStep, WriteStep, rendered
 from workflows.tools import tools
 from workflows.writes import calls
@@ -308,6 +309,35 @@ def test_a_read_that_gives_less_than_it_declares_is_blamed_for_it(install, publi
 def test_a_kind_that_is_written_without_its_plug_in_is_suggested(publish):
     with pytest.raises(DocumentError, match=r"Did you mean “acme\.echo”"):
         publish({"steps": [{"id": "say", "echo": {"text": "Hi"}}]})
+
+
+class Broadcast(PostNote):
+    outputs = ("count",)
+
+    def plan(self, step, connection, context):
+        return [("", {"text": "Hello"})]
+
+    def send(self, endpoint, write, timeout_seconds):
+        return None
+
+    def output(self, made):
+        return {"count": len(made)}
+
+
+def test_a_write_with_no_recipient_and_no_answer_keeps_its_own_fields(install, notes, publish, start, clock):
+    install(post_note=Broadcast)
+    Connection.objects.update(writes_need_approval=False)
+    [step] = note()["steps"]
+    version = publish({"steps": [step | {"key": "once"}], "output": "{{ [steps.note.count, steps.note] }}"})
+    first = start(version)
+    work()
+    clock.advance("401d")
+    retention.purge_deliveries()
+    later = start(version)
+    work()
+
+    assert output(first) == [1, {"count": 1}]
+    assert output(later) == [1, {"count": 1, "reply_removed": True}]
 
 
 class Careless(Echo):

@@ -65,6 +65,8 @@ def test_an_expression_may_be_written_with_or_without_braces(expression):
     [
         ("{{ inputs.toen }}", "inputs.toen does not exist"),
         ("Héllo {{ inputs.toen }}!", "inputs.toen does not exist"),
+        ("{{ inputs.toen if steps.orders.count == 2 else inputs.tone }}", "”: a value does not exist"),
+        ("{{ 1 if inputs.toen else 2 }}", "”: a value does not exist"),
         ("{{ inputs.toen > 0 }}", "In “{{ inputs.toen > 0 }}”: a value does not exist"),
         ("{{ steps.orders.row | csv }}", "does not exist"),
         ("{{ steps.orders.row | tojson }}", "does not exist"),

@@ -14,6 +14,7 @@ from workflows.models import Approval, Checkpoint, Delivery, Tool
 from workflows.steps import items
 from workflows.steps.agents.tools import BadArguments
 from workflows.steps.http import GIVES
+from workflows.steps.tool import result_in
 from workflows.writes import edits
 from workflows.writes.writes import Made
 
@@ -154,7 +155,7 @@ def _reply_in_output(trace: Trace, work: Work, item: int) -> Any:
         output = (output["items"] or [None] * (item + 1))[item]
     if not output or work.step.kind == "agent":
         return output
-    return output.get("result", output) if work.is_call else {k: v for k, v in output.items() if k != "error"}
+    return result_in(output) if work.is_call else {k: v for k, v in output.items() if k != "error"}
 
 
 def _before_edits(trace: Trace, work: Work) -> Any:

@@ -56,5 +56,12 @@ class ToolStep(ReadStep):
     def run(self, execution: Execution, step: Step, checkpoint: Checkpoint, context: Context) -> Any:
         arguments = templating.render(step.body.get("arguments", {}), context)
         result = tools.call(execution, step, checkpoint, step.body["name"], arguments, context)
+        if result == tools.REPLY_REMOVED:
+            return {"result": None, "reply_removed": True}
         # A binary reply gives no `result`, so that a template which reads it fails.
         return result if isinstance(result, dict) and set(result) == {"not_text"} else {"result": result}
+
+
+def result_in(output: dict[str, Any]) -> Any:
+    """What the tool gave, from the step's output."""
+    return tools.REPLY_REMOVED if output.get("reply_removed") else output.get("result", output)

@@ -10,7 +10,18 @@ from typing import Any
 import minijinja
 
 from synapse.messages import markdown
-from workflows.templating import escapes, filters, guards, limits, operators, rewriting, stray_nulls, syntax, values
+from workflows.templating import (
+    escapes,
+    filters,
+    guards,
+    limits,
+    operators,
+    removed_replies,
+    rewriting,
+    stray_nulls,
+    syntax,
+    values,
+)
 from workflows.templating.errors import TemplateError
 from workflows.templating.markdown import marks
 
@@ -80,17 +91,28 @@ _MARKDOWN.add_filter("_plus", lambda left, right: guards.FILTERS["_operator"](_u
 def render(source: str, context: dict[str, Any], escape: str) -> Any:
     prepared = marks.prepared(source) if escape == "markdown" else source
     guarded, values.Record._any_missed = rewriting.guarded(prepared), False
+    removed_replies.begin_template()
     try:
         result = values.plain(_render(guarded, context, escape))
-    except minijinja.TemplateError as error:
-        raise TemplateError(_explained(error, source, ran=guarded)) from None
-    except _PYTHONS_ERRORS as error:
-        raise TemplateError(f"In “{_excerpt(source)}”: {str(error)[:300].rstrip('.')}.") from None
+    except (minijinja.TemplateError, *_PYTHONS_ERRORS) as error:
+        if isinstance(error, minijinja.TemplateError):
+            message = _explained(error, source, ran=guarded)
+        else:
+            message = f"In “{_excerpt(source)}”: {str(error)[:300].rstrip('.')}."
+        raise TemplateError(f"{message} {removed_replies.why_not_known()}".rstrip()) from None
+    if (why := removed_replies.why_not_known()) and not _does_without_the_reply(prepared, context, escape, result):
+        raise TemplateError(f"In “{_excerpt(source)}”: {why}")
     if values.Record._any_missed and (marked := rewriting.guarded(prepared, mark=stray_nulls.MARK)) != guarded:
         with suppress(minijinja.TemplateError, *_PYTHONS_ERRORS):  # Then the missing item is not simply passed on.
             if (name := stray_nulls.name_in(values.plain(_render(marked, context, escape)), result)) is not None:
                 raise TemplateError(f"In “{_excerpt(source)}”: {name or 'a value'} {_DOES_NOT_EXIST}")
     return result
+
+
+def _does_without_the_reply(source: str, context: dict[str, Any], escape: str, result: Any) -> bool:
+    with removed_replies.with_stand_ins(), suppress(minijinja.TemplateError, *_PYTHONS_ERRORS):
+        return bool(values.plain(_render(rewriting.guarded(source, null_test="_null"), context, escape)) == result)
+    return False
 
 
 def _render(source: str, context: dict[str, Any], escape: str) -> Any:
@@ -161,6 +183,8 @@ def _explained(error: minijinja.TemplateError, source: str, *, ran: str) -> str:
 
 def _as_written(name: str, source: str) -> str:
     """A name that the engine missed, or its last part if guards stand within it."""
+    if re.search(r"(^|\s)else\s", name):  # In `a if b else c`, the engine does not say which of them it missed.
+        return ""
     name = name if name in source else re.split(r"[()|]", name)[-1].lstrip(".")
     return _excerpt(name) if name in source else ""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import minijinja
 
-from workflows.templating import numbers, operators, rewriting, stock
+from workflows.templating import numbers, operators, removed_replies, rewriting, stock
 from workflows.templating.filters import adapted, attributes, grouping
 
 _MISSING = "\0missing"
@@ -66,5 +66,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
 }
 TESTS: dict[str, Callable[..., bool]] = {
     "_exact": lambda value: isinstance(value, numbers.Number),
+    "_null": removed_replies.is_null,
     "_with_exact": lambda items: any(isinstance(item, numbers.Number) for item in items or ()),
 }

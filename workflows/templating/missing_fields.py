@@ -2,7 +2,6 @@
 
 A reply that was a file, such as a PDF, or was not in its encoding has `not_text`, a sentence that says what it was, in
 place of its `text` (for a tool, its `result`). `previous` has `not_kept` in place of an `output` that was removed.
-A write whose reply was removed has `reply_removed`, beside stand-ins for the reply's fields.
 """
 
 import re
@@ -10,18 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from workflows.templating import removed_replies
 from workflows.templating.errors import TemplateError
 from workflows.templating.values import ByKey, Record
 
-# What follows a removed field's name in a template whose author has said that the run can do without it.
-_OR_A_PART = r"""(["'\])]|\.\w+|\[[^][]*\])*\s*"""
-_MAY_BE_MISSING = r"(\|\s*(default|d)|is\s+(not\s+)?(un)?defined)\b"
-_MAY_BE_NULL = r"(\|\s*(default|d)|is\s+(not\s+)?none|,\s*default)\b"
-
-_NOT_OF_THE_REPLY = ("reply_removed", "error", "left_out")
+_CAN_DO_WITHOUT = re.compile(r"""output["'\])\s]*(\|\s*(default|d)|is\s+(not\s+)?(un)?defined)\b""")
 
 _read: list[str] = []
-_not_kept: dict[str, str] = {}  # Why a field is gone, by the pattern that the template must have to do without it.
+_not_kept: list[str] = []
 
 
 class _BinaryReply(Record):
@@ -34,20 +29,9 @@ class _BinaryReply(Record):
 
 class _Previous(Record):
     def __missing__(self, key: str) -> Any:
-        if key == "output":
-            _not_kept[rf"\boutput{_OR_A_PART}{_MAY_BE_MISSING}"] = self["not_kept"]
+        if key == "output":  # Here `| default(…)` is the author's word that the run can do without.
+            _not_kept.append(self["not_kept"])
         return super().__missing__(key)
-
-
-class _RemovedReply(Record):
-    def __getitem__(self, key: Any) -> Any:
-        if key not in _NOT_OF_THE_REPLY:
-            _not_kept[rf"(?<!\w){re.escape(str(key))}{_OR_A_PART}{_MAY_BE_NULL}"] = (
-                f"“{key}” is no longer known. This was sent earlier under the same key, and the reply has since been "
-                "removed, as it was older than the organization keeps what is sent. "
-                "To go on without it, add | default(none)."
-            )
-        return super().__getitem__(key)
 
 
 def record(fields: dict[str, Any]) -> Record:
@@ -57,25 +41,24 @@ def record(fields: dict[str, Any]) -> Record:
     if "not_kept" in fields and tuple(fields) == ("not_kept", "window"):
         return _Previous(fields)
     if fields.get("reply_removed") is True:
-        return _RemovedReply(fields)
+        return removed_replies.Output(fields)
     return _BinaryReply(fields) if "not_text" in fields else Record(fields)
 
 
 @contextmanager
 def refused(source: str) -> Iterator[None]:
-    """Raise TemplateError if this template asks for a file's text, or for a removed field that has no default."""
+    """Raise TemplateError if this template asks for a file's text, or for a removed output that has no default."""
     _read.clear()
     _not_kept.clear()
     try:
         yield
     except TemplateError as error:
         if _not_kept:
-            raise TemplateError(f"{error} {next(iter(_not_kept.values()))}") from None
+            raise TemplateError(f"{error} {_not_kept[0]}") from None
         raise
     else:  # The engine lets a missing value pass in a list or a mapping, and in a test such as `is none`.
-        for consent, why in _not_kept.items():
-            if not re.search(consent, source):
-                raise TemplateError(why)
+        if _not_kept and not _CAN_DO_WITHOUT.search(source):
+            raise TemplateError(_not_kept[0])
     finally:
         if _read:
             raise TemplateError(_read[0])

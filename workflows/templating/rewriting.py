@@ -41,11 +41,14 @@ _TAKE_CHARACTERS = {"first", "last", "list", "reverse", "batch", "slice", "join"
 
 
 @lru_cache(maxsize=256)
-def guarded(source: str, *, mark: str = "") -> str:
-    """The template with its guards. It has the same tags, in the same order. For `mark`, see `stray_nulls`."""
+def guarded(source: str, *, mark: str = "", null_test: str = "none") -> str:
+    """The template with its guards. It has the same tags, in the same order.
+
+    For `mark`, see `stray_nulls`. `null_test` is written in place of the test `none`, for `removed_replies`.
+    """
     pieces, position, searched = [], 0, _searched(source)
     for tag in syntax.tags(source):
-        pieces += [source[position : tag.start], _guarded_tag(source[tag.start : tag.end], searched, mark)]
+        pieces += [source[position : tag.start], _guarded_tag(source[tag.start : tag.end], searched, mark, null_test)]
         position = tag.end
     return "".join(pieces) + source[position:]
 
@@ -62,14 +65,14 @@ def _searched(source: str) -> set[str]:
     return searched - filtered
 
 
-def _guarded_tag(tag: str, searched: set[str], mark: str) -> str:
+def _guarded_tag(tag: str, searched: set[str], mark: str, null_test: str) -> str:
     if not (parts := _TAG.fullmatch(tag)):
         return tag
     tokens = [" ".join(token.split()) if token.startswith("not") else token for token in _TOKEN.findall(parts[2])]
     start = 0 if tag.startswith("{{") else _start_of_expressions(tokens)
     if start is None:
         return tag
-    rest = _Reader(tokens[start:], mark).until("")
+    rest = _Reader(tokens[start:], mark, null_test).until("")
     if start and tokens[0] == "for":
         rest[:1] = map(_characters, rest[:1])
     elif start and tokens[0] == "set" and tokens[1] in searched and rest and rest[-1].endswith("|list"):
@@ -95,8 +98,8 @@ class _Reader:
     Each method reads one part of the grammar, and returns it rewritten so that a filter can follow it.
     """
 
-    def __init__(self, tokens: list[str], mark: str) -> None:
-        self.waiting, self.mark = tokens[::-1], mark
+    def __init__(self, tokens: list[str], mark: str, null_test: str) -> None:
+        self.waiting, self.mark, self.null_test = tokens[::-1], mark, null_test
 
     @property
     def next(self) -> str:
@@ -167,9 +170,9 @@ class _Reader:
         return f"{value}|{name}{' '.join(arguments)}"
 
     def test(self, value: str) -> str:
-        name = self.take()
-        if name == "not":
-            name += f" {self.take()}"
+        negation = f"{self.take()} " if self.next == "not" else ""
+        word = self.take()
+        name = negation + (self.null_test if word == "none" else word)
         if self.next == "(":
             return f"({value} is {name}{' '.join(self.bracketed())})"
         return f"({value} is {name}({self.signed()}))" if _starts_a_value(self.next) else f"({value} is {name})"

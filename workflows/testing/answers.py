@@ -19,6 +19,7 @@ from workflows.models import Checkpoint, Connection, Run
 from workflows.models.packed import Reader
 from workflows.steps import http, model, unseen
 from workflows.steps.base import rendered
+from workflows.steps.tool import result_in
 from workflows.testing import marks, memories, sent, steps
 from workflows.testing.cases import Broken
 from workflows.testing.given import Entry
@@ -68,7 +69,7 @@ class Answers(StandIns):
 
     def call(self, execution: Execution, step: Step, checkpoint: Checkpoint, live: Callable[[], Any]) -> Any:
         output = self._output(execution, self._needed(self._name(execution, step), checkpoint))
-        return output.get("result", output)
+        return result_in(output)
 
     def has_time_left(self, poll: Poll, attempt: Checkpoint) -> bool:
         tries = int(attempt.name.rpartition("-")[2])
@@ -105,7 +106,7 @@ class Answers(StandIns):
         left_out = write.to in (output.pop("left_out", None) or ())
         ids = {each["to"]: each["id"] for each in output.get("deliveries") or ()}
         passed_over = left_out or ("deliveries" in output and write.to not in ids)
-        result = output.get("result", output or None) if step.kind == "tool" else output or None
+        result = result_in(output) if output and step.kind == "tool" else output or None
         delivery_id = ids.get(write.to, str(uuid5(NAMESPACE_OID, write.key)))
         if passed_over:
             return Made(delivery_id, write.to, None, given_up=True, left_out=left_out)

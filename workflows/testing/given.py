@@ -20,7 +20,7 @@ _ERROR = {
     "required": ["code"],
     "additionalProperties": False,
 }
-_ALSO = {"http": ("headers", "file", "not_text", "next_url", "reply_removed"), "tool": ("not_text",)}
+_ALSO = {"http": ("headers", "file", "not_text", "next_url", "reply_removed"), "tool": ("not_text", "reply_removed")}
 
 
 class Entry(NamedTuple):

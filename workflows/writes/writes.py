@@ -32,7 +32,13 @@ _GIVEN_UP_ADVICE = (
     f"{deliveries.GIVEN_UP} To send it after all, allow that on the delivery's page, then retry or start the run."
 )
 
-_WITH_KEYS = Query(lambda: Delivery.objects.filter(key__in=given_texts("keys")).defer("content"))
+_WITH_KEYS = Query(
+    lambda: (
+        Delivery.objects.filter(key__in=given_texts("keys"))
+        .defer("content")
+        .annotate(is_removed=Q(status=Status.SENT, content__isnull=True))
+    )
+)
 _SENT_OR_GIVEN_UP = Query(
     lambda: Delivery.objects.filter(
         Q(status=Status.SENT) | Q(given_up_at__isnull=False), key__in=given_texts("keys")
@@ -140,7 +146,7 @@ def made_already(keys: list[str]) -> dict[str, Made]:
     """By its key, each of these writes that has been sent, or that an approver left out."""
     rows = (row for row in _WITH_KEYS.all(keys=keys) if row.status == Status.SENT or row.left_out)
     return {
-        row.key: Made(str(row.pk), row.to, row.result, row.left_out, row.left_out, is_removed=_is_removed(row))
+        row.key: Made(str(row.pk), row.to, row.result, row.left_out, row.left_out, is_removed=row.is_removed)
         for row in rows
     }
 
@@ -194,14 +200,9 @@ def _outcome(run: Run, step: Step, checkpoint: Checkpoint, writes: list[Write], 
             return Made(None, write.to, None, failure=twins.failure())
         row = by_key[write.key]
         made = Made(str(row.pk), write.to, row.result, row.key in passed_over, row.left_out, failures.get(row.key))
-        return made._replace(is_removed=_is_removed(row))
+        return made._replace(is_removed=getattr(row, "is_removed", False))  # A row that was just sent has no such mark.
 
     return [of(write) for write in writes]
-
-
-def _is_removed(row: Delivery) -> bool:
-    """The recipient goes with the content, which is not loaded."""
-    return row.status == Status.SENT and row.result is None and not row.to
 
 
 def _as_used(connection: Connection, sends_key: bool) -> Connection:

@@ -23,6 +23,8 @@ BUILT_IN: dict[str, tuple[ToolDefinition, Callable[..., Any]]] = {
     "recall": (memory.RECALL, memory.recall),
     "search_documents": (documents.SEARCH, documents.search),
 }
+# What an agent is told of a write that was sent so long ago that retention has removed its reply.
+REPLY_REMOVED = {"status": "done", "reply_removed": True}
 
 
 class BadArguments(StepFailed):
@@ -122,7 +124,7 @@ def call(
             raise BadArguments(refusals[0]) from None
         raise
     if made.is_removed:
-        return {"status": "done", "reply_removed": True}
+        return REPLY_REMOVED
     return {"status": "done"} if made.result is None else made.result
 
 

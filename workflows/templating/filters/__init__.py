@@ -8,13 +8,13 @@ from urllib.parse import quote, urlencode
 import minijinja
 
 from synapse.formats import exact, exact_json
-from workflows.templating import numbers, values
+from workflows.templating import numbers, removed_replies, values
 from workflows.templating.filters import adapted, dates, decimals, grouping, markdown, ordering, tables, texts
 
 
 def default(value: Any, fallback: Any = "", when_empty: bool = False) -> Any:
     """The fallback for a missing value or, unlike in minijinja, for null: a skipped step's fields are null."""
-    return fallback if value is None or (when_empty and not value) else value
+    return fallback if removed_replies.is_null(value) or (when_empty and not value) else value
 
 
 def from_json(text: Any) -> Any:
