@@ -23,6 +23,10 @@ from workflows.writes import approvals
 _CLAIM_IN_ORDER = claims._CLAIM.replace("ORDER BY runnable_at LIMIT", "ORDER BY runnable_at, id LIMIT")
 
 
+class Killed(BaseException):
+    """Raised where a worker is to die: nothing in Synapse catches it."""
+
+
 def work():
     while taken := _claim_next():
         runner.execute(taken[0])

@@ -18,7 +18,7 @@ from workflows.definition import Definition
 from workflows.engine import attempts, stand_ins, step_spans, turns
 from workflows.engine.holding import Claim
 from workflows.engine.interruptions import Rejected, StepFailed, Suspend
-from workflows.engine.replay import HANDLED, REJECTED, Replay, is_finished
+from workflows.engine.replay import HANDLED, REJECTED, Replay, fail_as_before, is_finished, note_failure
 from workflows.models import Checkpoint, RunPayload, Version
 from workflows.templating import Constant, Scope, TemplateError
 
@@ -121,6 +121,8 @@ class Execution:
             checkpoint.error, checkpoint.output = failure.message, recover and recover(checkpoint, failure)
             if isinstance(failure, Rejected):
                 checkpoint.details[REJECTED] = True
+            elif checkpoint.output is None:
+                note_failure(checkpoint, failure)
             if checkpoint.output is not None:
                 checkpoint.details[HANDLED] = True
             self._save(checkpoint, Checkpoint.Status.FAILED)
@@ -159,6 +161,7 @@ class Execution:
         pool.release()
 
     def _attempt(self, checkpoint: Checkpoint, work: Callable[[Checkpoint], Any]) -> Any:
+        fail_as_before(checkpoint)
         self.check_wall_clock()
         try:
             with attempts.made_at(self, checkpoint):

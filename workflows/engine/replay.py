@@ -5,11 +5,13 @@ import threading
 from collections.abc import Collection, Iterable
 
 from synapse.formats import exact
+from workflows.engine.interruptions import StepFailed
 from workflows.models import Checkpoint, Run
 
 FINISHED = (Checkpoint.Status.DONE, Checkpoint.Status.SKIPPED)
 HANDLED = "handled"  # In the `details` of a failed checkpoint that the run went on after.
 REJECTED = "rejected"  # In those of a turn that a person rejected, and of the steps that asked.
+FAILED_AS = "failed_as"  # In those of the work whose failure ends the run, until a person retries.
 
 SMALL_OUTPUT_BYTES = 8192  # A larger output is loaded only when it is read.
 READ_AHEAD = 50  # Asking for "item-7" also asks for the items that follow it.
@@ -23,6 +25,22 @@ _NUMBERED = re.compile(r"(.+/\w+-)(\d+)")
 def is_finished(checkpoint: Checkpoint) -> bool:
     """Whether a replay passes over it. A failure that was handled is final, and any other is tried again by a retry."""
     return checkpoint.status in FINISHED or bool(checkpoint.details.get(HANDLED))
+
+
+def note_failure(checkpoint: Checkpoint, failure: StepFailed) -> None:
+    """Keep what `fail_as_before` needs. Loops and groups around the work that failed replay their way back to it."""
+    if failure.message == failure.cause:
+        checkpoint.details[FAILED_AS] = {"code": failure.code, "outcome": failure.outcome, "status": failure.status}
+
+
+def fail_as_before(checkpoint: Checkpoint) -> None:
+    """Raise the failure of work whose worker died before it could end the run.
+
+    Doing the work again would be a retry that nobody asked for, with more attempts, another wait or a second batch.
+    """
+    if noted := checkpoint.details.get(FAILED_AS):
+        outcome = Run.Outcome(noted["outcome"])
+        raise StepFailed(checkpoint.error, code=noted["code"], outcome=outcome, status=noted["status"])
 
 
 class Replay:

@@ -10,11 +10,12 @@ from django.db.models.functions import Cast
 
 from synapse.formats import exact
 from workflows.engine.attempts import OUTAGE_DETAILS, THROTTLED_FOR_GOOD
+from workflows.engine.replay import FAILED_AS
 from workflows.models import Checkpoint, Delivery, Run
 from workflows.runs import handled, hints, runs
 
 _REOPENED = {"outcome": "", "error": "", "error_code": "", "finished_at": None, "crashes": 0, "worked_seconds": 0}
-_FORGOTTEN = (*OUTAGE_DETAILS, THROTTLED_FOR_GOOD)
+_FORGOTTEN = (*OUTAGE_DETAILS, THROTTLED_FOR_GOOD, FAILED_AS)
 
 _SET_DETAILS = """
 UPDATE workflows_checkpoint checkpoint SET details = fresh.details

@@ -6,7 +6,7 @@ from ledger import reconciliation
 from ledger.models import Entry
 from tests.support.http import Reply
 from tests.support.provider import Say
-from tests.support.workflows import output, state, work, work_through_retries
+from tests.support.workflows import Killed, output, state, work, work_through_retries
 from tests.workflows.llm.apis import HELLO, every_api
 from workflows.engine import claims
 from workflows.llm import corrections
@@ -16,10 +16,6 @@ from workflows.workers import retries, runner
 MOOD = {"type": "object", "properties": {"mood": {"enum": ["good", "bad"]}}, "required": ["mood"]}
 WRONG = Say('{"mood": "meh"}', input_tokens=40, output_tokens=3)
 RIGHT = Say('{"mood": "good"}', input_tokens=60, output_tokens=4)
-
-
-class Killed(BaseException):
-    pass
 
 
 def lengths(provider):
